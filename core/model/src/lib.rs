@@ -1,0 +1,8 @@
+//! The part of tickline that never allocates, so that the preload can use it inside a signal
+//! handler or an allocator's start-up.
+
+#![no_std]
+
+pub mod page;
+pub mod rng;
+pub mod time;

@@ -1,0 +1,1 @@
+//! One deterministic virtual timeline for a whole system.
