@@ -6,3 +6,4 @@
 pub mod page;
 pub mod rng;
 pub mod time;
+pub mod wall;

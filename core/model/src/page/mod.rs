@@ -4,17 +4,20 @@
 //! leaves nothing half-made. Who writes what:
 //!
 //! - now: the advancer, which holds the timeline's advancer lock;
+//! - the walls: whoever holds the timeline's write lock;
 //! - a member or a slot: the process that claimed it, except that the advancer fires slots and
 //!   frees what dead processes held.
 
 mod member;
 mod slot;
+mod walls;
 
 use core::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 pub use member::{Member, Seat, SpinCounter};
 pub use slot::{Armed, Deadline, Slot, Wake};
+pub use walls::{HostName, MAX_HOST_BYTES, MAX_HOSTS, Table, Walls};
 
 /// The first eight bytes of a page.
 pub const MAGIC: u64 = u64::from_le_bytes(*b"tickline");
@@ -79,6 +82,8 @@ pub struct Page {
     /// What is true of the whole timeline.
     pub header: Header,
     tickets: Tickets,
+    /// Every host's name and faults.
+    pub walls: Walls,
     members: [Member; MAX_MEMBERS],
     slots: [Slot; MAX_SLOTS],
 }
