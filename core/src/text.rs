@@ -43,7 +43,16 @@ pub fn parse_duration(text: &str) -> Result<i128> {
     if !is_iso && units.any(|unit| unit == "M") {
         return Err(refuse("M could be minutes or months; write 5m or 30d"));
     }
-    let typed = typed.to_lowercase();
+    let typed = with_leading_zero(&typed.to_lowercase());
+    // jiff takes fractions only of hours and less.
+    let mut days = ["days", "day", "d"]
+        .into_iter()
+        .filter_map(|unit| typed.strip_suffix(unit));
+    if let Some(days) = days.find(|days| is_number(days.trim_end()))
+        && let Ok(hours) = format!("{days}h").parse::<SignedDuration>()
+    {
+        return Ok(hours.as_nanos() * 24);
+    }
     if let Ok(duration) = typed.parse::<SignedDuration>() {
         return Ok(duration.as_nanos());
     }
@@ -118,8 +127,15 @@ fn read_date(typed: &str) -> std::result::Result<i128, String> {
     Ok(timestamp.map_err(example)?.as_nanosecond())
 }
 
-/// Closes the gap in `12:00 +02:00`, `12:00 Z` and `12:00 UTC`, and gives `2030-01-01 UTC` a time.
+/// Closes the gap in `12:00 +02:00`, `12:00 UTC` and `12:00 Europe/Paris`, and gives
+/// `2030-01-01 UTC` a time.
 fn join_zone(typed: &str) -> String {
+    if let Some((civil, zone)) = typed.rsplit_once(' ')
+        && zone.starts_with(char::is_alphabetic)
+        && zone.contains('/')
+    {
+        return format!("{civil}[{zone}]");
+    }
     let upper = typed.to_ascii_uppercase();
     let mut names = ["UTC", "GMT", "Z"].into_iter();
     let utc = names.find(|name| upper.ends_with(name));
@@ -186,6 +202,13 @@ pub fn parse_ppm(text: &str) -> Result<f64> {
 fn tidy(text: &str) -> String {
     let words: Vec<_> = text.split_whitespace().collect();
     words.join(" ").replace('\u{2212}', "-")
+}
+
+fn with_leading_zero(text: &str) -> String {
+    match text.split_once('.') {
+        Some((sign @ ("" | "+" | "-"), rest)) => format!("{sign}0.{rest}"),
+        _ => text.into(),
+    }
 }
 
 fn is_number(text: &str) -> bool {

@@ -37,3 +37,24 @@ impl<W: Word> Ratio<W> {
         (i128::from(self.whole.get()) * i128::from(amount)).wrapping_add(fraction as i128)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Ratio;
+    use crate::rng::split_mix;
+
+    #[test]
+    fn equals_division_rounded_down_at_every_scale() {
+        for case in 0..50_000 {
+            let scaled = |index| split_mix(case, index) >> (split_mix(case, index + 3) % 64);
+            let numerator = scaled(0) as i64 * if case % 2 == 0 { 1 } else { -1 };
+            let denominator = (scaled(1) >> 1).max(1) as i64;
+            let multiple = scaled(2) / denominator as u64 * denominator as u64;
+            for amount in [scaled(2), multiple, multiple.wrapping_sub(1), u64::MAX] {
+                let product = i128::from(numerator) * i128::from(amount);
+                let ratio = Ratio::new(numerator, denominator);
+                assert_eq!(ratio.of(amount), product.div_euclid(denominator.into()));
+            }
+        }
+    }
+}
