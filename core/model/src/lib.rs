@@ -4,6 +4,7 @@
 #![no_std]
 
 pub mod page;
+pub mod program;
 pub mod rng;
 pub mod time;
 pub mod wall;

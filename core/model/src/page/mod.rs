@@ -30,6 +30,8 @@ pub const MAX_SLOTS: usize = 16_384;
 
 /// The page's file, inside the timeline's directory.
 pub const PAGE_FILE: &str = "page";
+/// The file, inside the timeline's directory, whose lock guards the walls.
+pub const WRITER_LOCK_FILE: &str = "writer.lock";
 /// Names a process's timeline: a name, or the path of its directory.
 pub const TIMELINE_VARIABLE: &str = "TICKLINE_TIMELINE";
 /// Names a process's host.
@@ -70,6 +72,11 @@ pub struct Header {
     pub members_used: AtomicU32,
     /// No slot at or past this index has ever been claimed.
     pub slots_used: AtomicU32,
+    /// Not 0 once a preloaded process has given a socket a timeout. Sockets travel between
+    /// processes, so from then on each of them has to ask.
+    pub socket_timeouts: AtomicU32,
+    /// The inode of the namespace that the page's pids belong to, or 0 if it is not known.
+    pub pid_namespace: AtomicU64,
 }
 
 /// On its own cache line, so that arming does not slow the readers of now.

@@ -55,6 +55,8 @@ pub struct Slot {
     class: AtomicU32,
     on_wall: AtomicU32,
     signal: AtomicI32,
+    /// Not 0 if the slot's thread wants its signal after each change to the walls.
+    pub watches_walls: AtomicU32,
 }
 
 impl Page {
@@ -148,6 +150,7 @@ impl Slot {
     /// Gives the slot back.
     pub fn free(&self) {
         self.disarm();
+        self.watches_walls.store(0, SeqCst);
         self.pid.store(0, SeqCst);
     }
 }

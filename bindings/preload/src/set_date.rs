@@ -1,0 +1,155 @@
+//! The functions that would change the machine's clock. On a timeline none reaches the kernel.
+
+use core::ffi::{c_int, c_void};
+use core::sync::atomic::Ordering::SeqCst;
+
+use libc::{CLOCK_REALTIME, clockid_t, timespec, timeval, timex};
+use rustix::fs::OFlags;
+use tickline_model::page::{Slot, Wake};
+use tickline_model::time::SECOND_NS;
+
+use crate::clock::{from_timespec, from_timeval, to_timespec};
+use crate::kernel::{self, failure};
+use crate::signal;
+use crate::timeline::{self, Timeline};
+
+/// Sets the wall of this process's host to what `date_ns` makes of its present reading.
+fn set_wall(timeline: &Timeline, date_ns: impl FnOnce(i128) -> Option<i128>) -> c_int {
+    let mask = signal::block_all();
+    let outcome = timeline.directory.with_write_lock(|| {
+        let (host, now_ns) = (timeline.seat.host, timeline.now_ns());
+        let date_ns = date_ns(timeline.wall_ns(now_ns));
+        date_ns.is_some_and(|date_ns| timeline.page.walls.set_date(host, now_ns, date_ns))
+    });
+    signal::set_mask(mask);
+    match outcome {
+        Ok(true) => {
+            let slots = timeline.page.slots().iter().enumerate();
+            slots.for_each(|(index, slot)| tell_of_change(timeline, index, slot));
+            0
+        }
+        Ok(false) => failure(libc::EINVAL),
+        Err(error) => failure(error.raw_os_error()),
+    }
+}
+
+fn tell_of_change(timeline: &Timeline, index: usize, slot: &Slot) {
+    let pid = slot.pid();
+    match slot.wake() {
+        _ if pid == 0 => {}
+        Wake::Pipe => {
+            // Opened for reading too, so that a dead reader cannot raise SIGPIPE.
+            let flags = OFlags::RDWR | OFlags::NONBLOCK;
+            if let Ok(pipe) = timeline.directory.open(format_args!("wake-{index}"), flags) {
+                // A full pipe has already woken its reader.
+                let _ = rustix::io::write(pipe, &[0]);
+            }
+        }
+        Wake::Signal(number) if slot.watches_walls.load(SeqCst) != 0 && !timeline.is_apart => {
+            // The signal would kill a stranger that had inherited the pid.
+            let mut members = timeline.page.members().iter();
+            if members.any(|m| m.pid() == pid && !kernel::has_ended(pid, m.seen_ns.load(SeqCst))) {
+                signal::send(pid, slot.tid(), number);
+            }
+        }
+        Wake::Signal(_) => {}
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clock_settime(id: clockid_t, time: *const timespec) -> c_int {
+    // SAFETY: the caller's contract.
+    unsafe {
+        match (timeline::joined(), time.as_ref()) {
+            (None, _) => next!(clock_settime(id, time)),
+            (_, None) => failure(libc::EFAULT),
+            (Some(timeline), Some(time)) if id == CLOCK_REALTIME => {
+                set_wall(timeline, |_| from_timespec(time))
+            }
+            _ => failure(libc::EINVAL),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn settimeofday(time: *const timeval, zone: *const c_void) -> c_int {
+    // SAFETY: the caller's contract.
+    unsafe {
+        match (timeline::joined(), time.as_ref()) {
+            (None, _) => next!(settimeofday(time, zone)),
+            (Some(timeline), Some(time)) if zone.is_null() => set_wall(timeline, |_| {
+                from_timeval(time).filter(|_| time.tv_usec < 1_000_000)
+            }),
+            // Setting the kernel's zone can move the machine's clock.
+            _ => failure(libc::EPERM),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn stime(seconds: *const libc::time_t) -> c_int {
+    // SAFETY: the caller's contract.
+    unsafe {
+        clock_settime(
+            CLOCK_REALTIME,
+            &timespec {
+                tv_sec: *seconds,
+                tv_nsec: 0,
+            },
+        )
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn adjtime(delta: *const timeval, left: *mut timeval) -> c_int {
+    if timeline::joined().is_some() && !delta.is_null() {
+        return failure(libc::EPERM);
+    }
+    // SAFETY: the caller's contract.
+    unsafe { next!(adjtime(delta, left)) }
+}
+
+/// Reads and steps work on the timeline's wall. Tuning is refused, as without the privilege.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clock_adjtime(id: clockid_t, state: *mut timex) -> c_int {
+    // SAFETY: the caller's contract.
+    let (Some(timeline), Some(state)) = (timeline::joined(), unsafe { state.as_mut() }) else {
+        // SAFETY: the caller's contract.
+        return unsafe { next!(clock_adjtime(id, state)) };
+    };
+    let modes = state.modes;
+    let unit_ns = |is_nano| if is_nano { 1 } else { 1000 };
+    if id == CLOCK_REALTIME && modes & !(libc::ADJ_NANO | libc::ADJ_MICRO) == libc::ADJ_SETOFFSET {
+        let part_ns = i128::from(state.time.tv_usec) * unit_ns(modes & libc::ADJ_NANO != 0);
+        let by_ns = i128::from(state.time.tv_sec) * i128::from(SECOND_NS) + part_ns;
+        if set_wall(timeline, |date_ns| Some(date_ns + by_ns)) != 0 {
+            return -1;
+        }
+    } else if modes != 0 && modes != libc::ADJ_OFFSET_SS_READ {
+        return failure(libc::EPERM);
+    }
+    state.modes = 0;
+    // SAFETY: with no modes, the kernel only fills `state`.
+    let result = unsafe { next!(clock_adjtime(id, state)) };
+    state.modes = modes;
+    if result >= 0 && id == CLOCK_REALTIME {
+        let date = to_timespec(timeline.wall_ns(timeline.now_ns()));
+        let tv_usec = date.tv_nsec / unit_ns(state.status & libc::STA_NANO != 0) as i64;
+        state.time = timeval {
+            tv_sec: date.tv_sec,
+            tv_usec,
+        };
+    }
+    result
+}
+
+macro_rules! adjust_wall {
+    ($($name:ident),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(state: *mut timex) -> c_int {
+            // SAFETY: the caller's contract.
+            unsafe { clock_adjtime(CLOCK_REALTIME, state) }
+        }
+    )*};
+}
+adjust_wall!(adjtimex, __adjtimex, ntp_adjtime);

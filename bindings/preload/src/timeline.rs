@@ -1,0 +1,306 @@
+//! Joins the timeline that the environment names, once, on first use.
+
+use core::cell::UnsafeCell;
+use core::ffi::CStr;
+use core::fmt::{self, Write};
+use core::mem::MaybeUninit;
+use core::ptr::null_mut;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use core::sync::atomic::{AtomicU8, AtomicUsize};
+
+use arrayvec::{ArrayString, ArrayVec};
+use rustix::fd::OwnedFd;
+use rustix::fs::{FlockOperation, OFlags};
+use rustix::io::{Errno, Result};
+use rustix::mm::{MapFlags, ProtFlags};
+use rustix::time::ClockId;
+use tickline_model::page::{self, Member, Page, Seat};
+
+use crate::report::Lossy;
+use crate::{environment, kernel, signal};
+
+/// The longest path of a timeline's directory. Paths are built on stacks that may be small.
+pub const MAX_DIRECTORY_BYTES: usize = 960;
+
+const UNTRIED: u8 = 0;
+const JOINING: u8 = 1;
+const JOINED: u8 = 2;
+const ABSENT: u8 = 3;
+
+/// This process's place on its timeline.
+pub struct Timeline {
+    pub page: &'static Page,
+    pub seat: Seat,
+    pub is_live: bool,
+    /// Whether this process sees other pids than the page holds, as in a container. It may then
+    /// read a live timeline, but must claim nothing and signal nobody.
+    pub is_apart: bool,
+    /// The signal that ends waits.
+    pub signal: i32,
+    pub directory: Directory,
+    member: AtomicUsize,
+}
+
+struct Joined {
+    state: AtomicU8,
+    timeline: UnsafeCell<MaybeUninit<Timeline>>,
+}
+
+// SAFETY: the timeline is written once, before `state` publishes it.
+unsafe impl Sync for Joined {}
+
+static PROCESS: Joined = Joined {
+    state: AtomicU8::new(UNTRIED),
+    timeline: UnsafeCell::new(MaybeUninit::uninit()),
+};
+
+/// The process's timeline. With none named, the library changes nothing.
+#[inline(always)]
+pub fn joined() -> Option<&'static Timeline> {
+    let is_joined = PROCESS.state.load(Acquire) == JOINED || join_once();
+    // SAFETY: `JOINED` is stored after the timeline is.
+    is_joined.then(|| unsafe { (*PROCESS.timeline.get()).assume_init_ref() })
+}
+
+/// The process's timeline, unless its waits take real time.
+#[inline]
+pub fn virtual_time() -> Option<&'static Timeline> {
+    joined().filter(|timeline| !timeline.is_live)
+}
+
+#[cold]
+fn join_once() -> bool {
+    if PROCESS.state.load(Acquire) == UNTRIED {
+        // A handler that read the clock in here would wait for its own thread.
+        let mask = signal::block_all();
+        if (PROCESS
+            .state
+            .compare_exchange(UNTRIED, JOINING, Acquire, Acquire))
+        .is_ok()
+        {
+            // SAFETY: only the thread that stored `JOINING` gets here, and nobody reads yet.
+            let timeline = join().map(|joined| unsafe { (*PROCESS.timeline.get()).write(joined) });
+            PROCESS
+                .state
+                .store(timeline.map_or(ABSENT, |_| JOINED), Release);
+        }
+        signal::set_mask(mask);
+    }
+    while PROCESS.state.load(Acquire) == JOINING {
+        rustix::thread::sched_yield();
+    }
+    PROCESS.state.load(Acquire) == JOINED
+}
+
+fn join() -> Option<Timeline> {
+    // SAFETY: the program has not begun, so nothing changes its variables.
+    let variable = |name| unsafe { environment::get(environment::at_start(), name) };
+    let name = variable(page::TIMELINE_VARIABLE).filter(|name| !name.is_empty())?;
+    let Some(directory) = Directory::named(name, variable("TICKLINE_DIR")) else {
+        fail!("the path of timeline \"{}\" is too long", Lossy(name));
+    };
+    let page = directory.map_page();
+    let rank = variable(page::RANK_VARIABLE).map_or(Some(0), kernel::parse);
+    let Some(rank) = rank else {
+        fail!("{} must be a whole number", page::RANK_VARIABLE);
+    };
+    let host = directory.host_index(page, variable(page::HOST_VARIABLE).unwrap_or_default());
+    let namespace = page.header.pid_namespace.load(Relaxed);
+    let own_namespace = rustix::fs::stat(c"/proc/self/ns/pid").map(|link| link.st_ino);
+    let is_apart = namespace != 0 && own_namespace.is_ok_and(|own| own != namespace);
+    if is_apart && !page.is_live() {
+        fail!(
+            "cannot join timeline {directory} from another PID namespace, where nobody could see \
+             this process wait\nhelp: give the container --pid=host, or use a live timeline"
+        );
+    }
+    let timeline = Timeline {
+        page,
+        seat: Seat { host, rank },
+        is_live: page.is_live(),
+        is_apart,
+        signal: signal::reserve(),
+        directory,
+        member: AtomicUsize::new(usize::MAX),
+    };
+    if !is_apart {
+        timeline.forget_earlier_program();
+        timeline.member();
+    }
+    Some(timeline)
+}
+
+impl Timeline {
+    /// This process's entry. A forked child gets its own the first time that it asks.
+    pub fn member(&self) -> &'static Member {
+        let pid = kernel::pid();
+        let known = self.page.members().get(self.member.load(Relaxed));
+        known
+            .filter(|member| member.pid() == pid)
+            .unwrap_or_else(|| {
+                let index = self.enter(pid);
+                self.member.store(index, Relaxed);
+                &self.page.members()[index]
+            })
+    }
+
+    /// Gives the living process `pid` an entry, so that it holds time even if its parent exits.
+    pub fn enter(&self, pid: i32) -> usize {
+        let seen_ns = kernel::real_ns(ClockId::Boottime);
+        let is_its_own = |member: &Member| {
+            member.pid() == pid
+                && member.seat() == self.seat
+                && !kernel::has_ended(pid, member.seen_ns.load(SeqCst))
+        };
+        let known = self.page.members().iter().position(is_its_own);
+        let index = known.unwrap_or_else(|| {
+            self.claim("processes", || {
+                self.page.claim_member(pid, self.seat, seen_ns)
+            })
+        });
+        self.page.members()[index].joined.store(1, SeqCst);
+        index
+    }
+
+    /// Runs `claim`, and again after clearing out the dead: on a live timeline nobody else does.
+    pub fn claim(&self, what: &str, claim: impl Fn() -> Option<usize>) -> usize {
+        let claimed = claim().or_else(|| {
+            for member in self.page.members() {
+                let (pid, seen_ns) = (member.pid(), member.seen_ns.load(SeqCst));
+                if pid != 0 && seen_ns != 0 && kernel::has_ended(pid, seen_ns) {
+                    member.free();
+                    // A living process may have the same pid by now.
+                    if self.page.members().iter().all(|other| other.pid() != pid) {
+                        self.page.evict(pid);
+                    }
+                }
+            }
+            claim()
+        });
+        claimed.unwrap_or_else(|| fail!("timeline {} has too many {what}", self.directory))
+    }
+
+    /// Frees the waits and holds that this pid had before `exec`.
+    fn forget_earlier_program(&self) {
+        let pid = kernel::pid();
+        for slot in self.page.slots().iter().filter(|slot| slot.pid() == pid) {
+            slot.free();
+        }
+        for member in self
+            .page
+            .members()
+            .iter()
+            .filter(|member| member.pid() == pid)
+        {
+            member.holds.store(0, SeqCst);
+            member.awaited.store(0, SeqCst);
+        }
+    }
+
+    /// Ends the process if time will never move again.
+    pub fn check_is_open(&self) {
+        let header = &self.page.header;
+        let owner = header.owner_pid.load(SeqCst);
+        if header.closed.load(SeqCst) != 0 {
+            fail!(
+                "timeline {} was closed while this program waited on it",
+                self.directory
+            );
+        }
+        if owner != 0 && kernel::has_ended(owner, header.owner_seen_ns.load(SeqCst)) {
+            fail!(
+                "the owner of timeline {} (pid {owner}) ended while this program waited on it",
+                self.directory
+            );
+        }
+    }
+}
+
+/// The path of a timeline's directory. A program may overwrite its variables, so it is a copy.
+pub struct Directory(ArrayVec<u8, MAX_DIRECTORY_BYTES>);
+
+impl fmt::Display for Directory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{}\"", Lossy(&self.0))
+    }
+}
+
+impl Directory {
+    fn named(name: &[u8], root: Option<&[u8]>) -> Option<Self> {
+        let mut path = ArrayVec::new();
+        if !name.contains(&b'/') {
+            let mut usual = ArrayString::<32>::new();
+            write!(
+                usual,
+                "/tmp/tickline-{}",
+                rustix::process::geteuid().as_raw()
+            )
+            .ok()?;
+            let root = root
+                .filter(|root| !root.is_empty())
+                .unwrap_or(usual.as_bytes());
+            path.try_extend_from_slice(root).ok()?;
+            path.try_push(b'/').ok()?;
+        }
+        path.try_extend_from_slice(name).ok()?;
+        Some(Self(path))
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn open(&self, file: impl fmt::Display, flags: OFlags) -> Result<OwnedFd> {
+        let mut name = ArrayString::<64>::new();
+        write!(name, "/{file}\0").map_err(|_| Errno::NAMETOOLONG)?;
+        let bytes = self.0.iter().copied().chain(name.bytes());
+        let path: ArrayVec<u8, { MAX_DIRECTORY_BYTES + 64 }> = bytes.collect();
+        kernel::open(CStr::from_bytes_until_nul(&path).unwrap_or_default(), flags)
+    }
+
+    /// Runs `write` under the lock that guards the walls.
+    pub fn with_write_lock<T>(&self, write: impl FnOnce() -> T) -> Result<T> {
+        let lock = self.open(page::WRITER_LOCK_FILE, OFlags::RDWR | OFlags::CREATE)?;
+        rustix::io::retry_on_intr(|| rustix::fs::flock(&lock, FlockOperation::LockExclusive))?;
+        let written = write();
+        // Closing is not enough if another thread has forked meanwhile.
+        rustix::fs::flock(&lock, FlockOperation::Unlock)?;
+        Ok(written)
+    }
+
+    fn map_page(&self) -> &'static Page {
+        let mapped = self.open(page::PAGE_FILE, OFlags::RDWR).and_then(|file| {
+            let is_whole = rustix::fs::fstat(&file)?.st_size as usize >= size_of::<Page>();
+            let (len, access) = (size_of::<Page>(), ProtFlags::READ | ProtFlags::WRITE);
+            // SAFETY: a new mapping overlaps nothing.
+            let page =
+                unsafe { rustix::mm::mmap(null_mut(), len, access, MapFlags::SHARED, file, 0)? };
+            // SAFETY: it is never unmapped, the file covers it, and any bytes are a valid page.
+            Ok(is_whole.then(|| unsafe { &*page.cast::<Page>() }))
+        });
+        let is_ours = |page: &Page| {
+            page.header.magic.load(SeqCst) == page::MAGIC
+                && page.header.version.load(SeqCst) == page::VERSION
+        };
+        match mapped {
+            Ok(Some(page)) if is_ours(page) => page,
+            Ok(_) => fail!("timeline {self} is damaged, or from another version of tickline"),
+            Err(Errno::NOENT) => fail!("there is no timeline {self}"),
+            Err(Errno::ACCESS) => fail!("timeline {self} belongs to another user"),
+            Err(error) => fail!("cannot open timeline {self}: {error}"),
+        }
+    }
+
+    fn host_index(&self, page: &Page, name: &[u8]) -> u32 {
+        let known = page.walls.find(name);
+        let index = known.or_else(|| self.with_write_lock(|| page.walls.add(name)).ok()?);
+        index.unwrap_or_else(|| {
+            fail!(
+                "cannot add host \"{}\": timeline {self} takes {} hosts, with names of up to {} bytes",
+                Lossy(name),
+                page::MAX_HOSTS,
+                page::MAX_HOST_BYTES
+            )
+        })
+    }
+}
