@@ -12,6 +12,7 @@ pub const fn split_mix(seed: u64, index: u64) -> u64 {
 
 /// xorshift32 (13, 17, 5). Not for secrets.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Rng {
     state: u32,
 }

@@ -27,6 +27,8 @@ pub struct Member {
     pub holds: AtomicU32,
     /// How many outside answers the process has said that it awaits.
     pub awaited: AtomicU32,
+    /// The machine's `CLOCK_MONOTONIC` when it last said so.
+    pub awaited_since_ns: AtomicI64,
     /// The thread that last reported a spin. The advancer clears it.
     pub spin_tid: AtomicI32,
     /// How many spins that thread has reported since it last waited.

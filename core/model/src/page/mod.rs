@@ -3,7 +3,7 @@
 //! Every field is an atomic and all zeroes is a valid page, so a process killed at any instruction
 //! leaves nothing half-made. Who writes what:
 //!
-//! - now: the advancer, which holds the timeline's advancer lock;
+//! - now: the advancer, which has swapped its pid into the header;
 //! - the walls: whoever holds the timeline's write lock;
 //! - a member or a slot: the process that claimed it, except that the advancer fires slots and
 //!   frees what dead processes held.
@@ -62,7 +62,7 @@ pub struct Header {
     pub ran_at_real_speed: AtomicU32,
     /// The process whose end is the timeline's end, or 0 if it lasts until removed.
     pub owner_pid: AtomicI32,
-    /// The process that is advancing, or 0. The lock decides; this only names the holder.
+    /// The process that is advancing, or 0. The role of one that has died is free to take.
     pub advancer_pid: AtomicI32,
     /// The machine's `CLOCK_BOOTTIME` at a moment when the owner lived, to tell a reused pid.
     pub owner_seen_ns: AtomicI64,

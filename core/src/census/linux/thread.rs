@@ -1,0 +1,208 @@
+//! One thread as the kernel sees it: running, or asleep in which call.
+
+use rustix::io::Errno;
+
+use crate::os::procfs::{self, ProcFile, Stat, number, words};
+use crate::os::real_ns;
+
+/// The system calls whose arguments matter to the census.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    Read {
+        fd: i32,
+    },
+    /// A `poll` of one descriptor, which is how libraries put a timeout on a read.
+    PollOne {
+        address: u64,
+    },
+    Write {
+        fd: i32,
+    },
+    /// `None` is any child.
+    WaitForChild {
+        pid: Option<i32>,
+    },
+    Sleep,
+    TimedFutex {
+        timespec: u64,
+    },
+    Other,
+}
+
+impl Call {
+    /// Reads a `syscall` file: the call's number, then its arguments in hexadecimal.
+    fn parse(text: &[u8]) -> Option<Self> {
+        let mut fields = words(text);
+        let call: libc::c_long = number(fields.next()?)?;
+        let mut arguments = [0; 4];
+        for argument in &mut arguments {
+            let digits = std::str::from_utf8(fields.next()?.get(2..)?).ok()?;
+            *argument = u64::from_str_radix(digits, 16).ok()?;
+        }
+        let [first, second, _, fourth] = arguments;
+        let child = |pid: u64| Some(pid as i32).filter(|&pid| pid > 0);
+        Some(match call {
+            libc::SYS_read | libc::SYS_readv | libc::SYS_recvfrom | libc::SYS_recvmsg => {
+                Self::Read { fd: first as i32 }
+            }
+            libc::SYS_write | libc::SYS_writev | libc::SYS_sendto | libc::SYS_sendmsg => {
+                Self::Write { fd: first as i32 }
+            }
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_poll if second == 1 => Self::PollOne { address: first },
+            libc::SYS_ppoll if second == 1 => Self::PollOne { address: first },
+            libc::SYS_wait4 => Self::WaitForChild { pid: child(first) },
+            libc::SYS_waitid => Self::WaitForChild {
+                pid: child(second).filter(|_| first == libc::P_PID.into()),
+            },
+            libc::SYS_nanosleep | libc::SYS_clock_nanosleep => Self::Sleep,
+            libc::SYS_futex if fourth != 0 => Self::TimedFutex { timespec: fourth },
+            _ => Self::Other,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// On a processor, waiting for one, or waiting for a disk.
+    Running,
+    Stopped,
+    Debugged,
+    Asleep,
+    Gone,
+}
+
+#[derive(Debug)]
+pub struct Thread {
+    pub pid: i32,
+    pub tid: i32,
+    state: State,
+    /// What it sleeps in. The census sets this to `Other` once it knows that it does not matter.
+    pub call: Call,
+    /// The real time at which it was first seen in that call.
+    pub since_ns: i64,
+    /// Set afresh each time that the thread is seen asleep after running.
+    pub fresh_stat: Option<Stat>,
+    turns: Option<u64>,
+    /// `None` where the kernel will not show us the calls.
+    syscall: Option<ProcFile>,
+    schedstat: ProcFile,
+    stat: ProcFile,
+    children: ProcFile,
+}
+
+impl Thread {
+    pub fn new(pid: i32, tid: i32) -> Self {
+        let file = |name| ProcFile::of_thread(pid, tid, name);
+        Self {
+            pid,
+            tid,
+            state: State::Running,
+            call: Call::Other,
+            since_ns: 0,
+            fresh_stat: None,
+            turns: None,
+            syscall: Some(file("syscall")),
+            schedstat: file("schedstat"),
+            stat: file("stat"),
+            children: file("children"),
+        }
+    }
+
+    /// A thread that has not run since it was seen asleep can only have been woken, which one
+    /// read shows. The `syscall` file is the better one to read: the kernel answers only once the
+    /// thread is off the processor, while `stat` says "asleep" a moment early.
+    pub fn examine(&mut self, may_have_run: bool) -> State {
+        let mut unchanged = self.state == State::Asleep;
+        if may_have_run {
+            let turns = self.count_turns();
+            unchanged &= turns.is_some() && turns == self.turns;
+            self.turns = turns;
+        }
+        let mut buffer = [0; 256];
+        let call = match self.syscall.as_mut().map(|file| file.read(&mut buffer)) {
+            Some(Ok(text)) if text.starts_with(b"running") => {
+                self.state = State::Running;
+                return self.state;
+            }
+            Some(Ok(_)) if unchanged => return State::Asleep,
+            Some(Ok(text)) => Call::parse(text),
+            Some(Err(Errno::PERM | Errno::ACCESS)) => {
+                self.syscall = None;
+                None
+            }
+            _ => None,
+        };
+        let stat = Stat::read(&mut self.stat);
+        self.state = match stat.map(|stat| stat.state) {
+            Some(b'S' | b'Z') => State::Asleep,
+            Some(b'T') => State::Stopped,
+            Some(b't') => State::Debugged,
+            Some(b'X') | None => State::Gone,
+            Some(_) => State::Running,
+        };
+        if self.state == State::Asleep && !unchanged {
+            (self.call, self.since_ns) = (call.unwrap_or(Call::Other), real_ns());
+            self.fresh_stat = stat;
+        }
+        self.state
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.state == State::Gone
+    }
+
+    /// How many times the thread has been given a processor.
+    fn count_turns(&mut self) -> Option<u64> {
+        let mut buffer = [0; 96];
+        number(words(self.schedstat.read(&mut buffer).ok()?).nth(2)?).filter(|&turns| turns > 0)
+    }
+
+    pub fn children(&mut self) -> Vec<i32> {
+        words(&self.children.read_all().unwrap_or_default())
+            .filter_map(number)
+            .collect()
+    }
+
+    /// Whether it sleeps for a few milliseconds at most, as a thread queueing for CPython's
+    /// interpreter lock does.
+    pub fn queues_for_a_lock(&self) -> bool {
+        const LONGEST_TURN_NS: i128 = 20_000_000;
+        let Call::TimedFutex { timespec } = self.call else {
+            return false;
+        };
+        procfs::peek::<16>(self.pid, timespec).is_some_and(|bytes| {
+            let field =
+                |at: usize| i128::from(i64::from_ne_bytes(std::array::from_fn(|i| bytes[at + i])));
+            let end_ns = field(0) * 1_000_000_000 + field(8);
+            [real_ns(), crate::os::real_date_ns()]
+                .iter()
+                .any(|&now_ns| (end_ns - i128::from(now_ns)).abs() < LONGEST_TURN_NS)
+        })
+    }
+}
+
+/// The children of every thread of `pid`.
+pub fn children_of(pid: i32) -> Vec<i32> {
+    let threads = ProcFile::new(format!("/proc/{pid}/task"))
+        .entries()
+        .unwrap_or_default();
+    threads
+        .into_iter()
+        .flat_map(|tid| Thread::new(pid, tid).children())
+        .collect()
+}
+
+/// Tells whether one thread of this process is asleep in the kernel.
+#[derive(Debug)]
+pub struct Sleeper(Thread);
+
+impl Sleeper {
+    pub fn new(tid: i32) -> Self {
+        Self(Thread::new(std::process::id() as i32, tid))
+    }
+
+    pub fn is_asleep(&mut self) -> bool {
+        self.0.examine(false) == State::Asleep
+    }
+}

@@ -1,0 +1,238 @@
+//! Advancing from a task, inside an executor that is not ours.
+//!
+//! Yielding does not let an executor run dry, and none says when it has. So a second thread watches
+//! for the executor's thread to go to sleep, and only then wakes the advancing task.
+
+use std::cell::RefCell;
+use std::pin::pin;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, mpsc};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::advance::{Advance, Step};
+use super::observe::Own;
+use super::scheduler::Scheduler;
+use crate::census::OwnSockets;
+use crate::driver::{Goal, Manner};
+use crate::error::{Error, Result};
+use crate::os;
+use crate::timeline::time_after;
+
+/// How long the watcher waits for the executor to sleep before it reports that it has not.
+const WATCH_NS: i64 = 5_000_000;
+const WATCHING: u8 = 0;
+const SLEPT: u8 = 1;
+const STAYED_BUSY: u8 = 2;
+
+/// Tells, from another thread, whether a runtime has run out of tasks.
+pub(crate) type IsParked = Arc<dyn Fn() -> bool + Send + Sync>;
+
+struct Watch {
+    pause: Duration,
+    is_parked: Option<IsParked>,
+    waker: Mutex<Waker>,
+    outcome: AtomicU8,
+}
+
+thread_local! {
+    /// This thread's watcher, which ends with it, and the fork count at which it was started.
+    static WATCHER: RefCell<Option<(mpsc::Sender<Arc<Watch>>, u32)>> = const { RefCell::new(None) };
+}
+
+fn watch(_tid: i32, requests: &mpsc::Receiver<Arc<Watch>>) {
+    #[cfg(target_os = "linux")]
+    let mut executor = crate::census::Sleeper::new(_tid);
+    // A parked runtime may have I/O to collect, unless the kernel has let it sleep.
+    #[cfg(target_os = "linux")]
+    let mut is_asleep = || executor.is_asleep();
+    #[cfg(not(target_os = "linux"))]
+    let is_asleep = || true;
+    for watch in requests {
+        if !watch.pause.is_zero() {
+            os::sleep(watch.pause);
+        }
+        let start_ns = os::real_ns();
+        let is_parked = || watch.is_parked.as_ref().is_none_or(|is_parked| is_parked());
+        let outcome = loop {
+            if is_parked() && is_asleep() && is_parked() {
+                break SLEPT;
+            }
+            match os::real_ns() - start_ns {
+                WATCH_NS.. => break STAYED_BUSY,
+                waited_ns => os::sleep(crate::driver::pause(waited_ns)),
+            }
+        };
+        watch.outcome.store(outcome, SeqCst);
+        let waker = watch.waker.lock().clone();
+        waker.wake();
+    }
+}
+
+fn hand_to_watcher(request: Arc<Watch>) -> Result<()> {
+    WATCHER.with_borrow_mut(|watcher| {
+        if watcher
+            .as_ref()
+            .is_none_or(|(_, forks)| *forks != os::fork_count())
+        {
+            let ((sender, requests), tid) = (mpsc::channel(), os::thread_id());
+            os::spawn("tickline-settle", move || watch(tid, &requests))?;
+            *watcher = Some((sender, os::fork_count()));
+        }
+        watcher
+            .iter()
+            .try_for_each(|(sender, _)| sender.send(request.clone()))
+            .map_err(Error::os("watch the executor"))
+    })
+}
+
+/// Lets the executor run for `pause`, and then until it has nothing to do.
+async fn settle(is_parked: Option<IsParked>, pause: Duration) -> Result<Own<'static>> {
+    let waker =
+        Mutex::new(std::future::poll_fn(|context| Poll::Ready(context.waker().clone())).await);
+    let request = Arc::new(Watch {
+        pause,
+        is_parked,
+        waker,
+        outcome: WATCHING.into(),
+    });
+    hand_to_watcher(request.clone())?;
+    std::future::poll_fn(|context| {
+        request.waker.lock().clone_from(context.waker());
+        match request.outcome.load(SeqCst) {
+            WATCHING => Poll::Pending,
+            SLEPT => Poll::Ready(Ok(Own::Idle)),
+            _ => Poll::Ready(Ok(Own::Running("a task beside the advancing one"))),
+        }
+    })
+    .await
+}
+
+/// The current runtime's own word on whether it is idle, where there is one.
+fn current_runtime() -> Result<Option<IsParked>> {
+    #[cfg(feature = "tokio")]
+    let is_parked = crate::tokio::watch_current_runtime()?;
+    #[cfg(not(feature = "tokio"))]
+    let is_parked = None;
+    if is_parked.is_none() && !cfg!(target_os = "linux") {
+        return Err(Error::Unsupported(
+            "on this platform, an async advance needs a tokio runtime".into(),
+        ));
+    }
+    Ok(is_parked)
+}
+
+impl Advance {
+    /// Steps to the end from a task. Gives `condition`'s value, if that is what ended it.
+    pub async fn finish<T>(
+        mut self,
+        scheduler: &Scheduler,
+        mut condition: impl FnMut() -> Option<T>,
+    ) -> Result<Option<T>> {
+        let is_parked = current_runtime()?;
+        let mut own = Own::Idle;
+        loop {
+            let pause = match self.step_with(own)? {
+                Step::Fire { token, deadline_ns } => {
+                    scheduler.run_token((token, deadline_ns));
+                    Duration::ZERO
+                }
+                Step::Settle => Duration::ZERO,
+                Step::Wait(pause) => pause,
+                Step::Check => match condition() {
+                    None => Duration::ZERO,
+                    value => return Ok(value),
+                },
+                Step::Done => return Ok(None),
+            };
+            own = settle(is_parked.clone(), pause).await?;
+        }
+    }
+}
+
+impl Scheduler {
+    pub(super) async fn drive<T>(
+        &self,
+        goal: Goal,
+        condition: impl FnMut() -> Option<T>,
+    ) -> Result<Option<T>> {
+        let mut advance = self.begin(goal, Manner::Async)?;
+        advance.watch_sockets(OwnSockets::All);
+        advance.finish(self, condition).await
+    }
+
+    /// Moves now to `time_ns`, firing timers one at a time. All that each makes runnable has run
+    /// before the next fires. A time in the past leaves now alone.
+    ///
+    /// Fails on a multi-thread runtime, if another thread or process is advancing, or if something
+    /// keeps running for the stall limit.
+    pub async fn try_advance_to(&self, time_ns: i64) -> Result<()> {
+        self.drive(Goal::To(time_ns), || None::<()>).await.map(drop)
+    }
+
+    /// [`Self::try_advance_to`], which panics on an error.
+    pub async fn advance_to(&self, time_ns: i64) {
+        self.try_advance_to(time_ns)
+            .await
+            .unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    /// [`Self::advance_to`] now plus `duration`.
+    pub async fn advance(&self, duration: Duration) {
+        self.advance_to(
+            self.after(duration)
+                .unwrap_or_else(|error| panic!("{error}")),
+        )
+        .await;
+    }
+
+    /// Moves now by `duration` in one leap. Overdue timers then fire once, late.
+    pub async fn try_suspend(&self, duration: Duration) -> Result<()> {
+        self.drive(Goal::Suspend(self.after(duration)?), || None::<()>)
+            .await
+            .map(drop)
+    }
+
+    /// [`Self::try_suspend`], which panics on an error.
+    pub async fn suspend(&self, duration: Duration) {
+        self.try_suspend(duration)
+            .await
+            .unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    /// Skips until `future` is ready, and gives its value. Fails if `within` passes first, or if a
+    /// spawned program fails.
+    pub async fn advance_until<F: IntoFuture>(
+        &self,
+        future: F,
+        within: Duration,
+    ) -> Result<F::Output> {
+        let goal = Goal::Until {
+            limit_ns: self.after(within).ok(),
+        };
+        let output = Mutex::new(None);
+        let mut future = pin!(Some(future.into_future()));
+        let mut advance = pin!(self.drive(goal, || output.lock().take()));
+        let ended = std::future::poll_fn(|context| {
+            if let Some(Poll::Ready(value)) = future
+                .as_mut()
+                .as_pin_mut()
+                .map(|future| future.poll(context))
+            {
+                *output.lock() = Some(value);
+                future.set(None);
+            }
+            advance.as_mut().poll(context)
+        });
+        Ok(ended
+            .await?
+            .expect("only the condition ends an advance-until"))
+    }
+
+    fn after(&self, duration: Duration) -> Result<i64> {
+        time_after(self.now_ns(), duration.as_nanos() as i128)
+    }
+}

@@ -1,0 +1,166 @@
+//! Reasons for time not to move that the program gives itself.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::scheduler::Scheduler;
+use super::state::State;
+use super::threads::current_key;
+use crate::census::{Finding, Subject};
+use crate::driver::Observation;
+use crate::os;
+
+#[derive(Debug)]
+struct Entry {
+    id: u64,
+    observation: Observation,
+    what: String,
+    /// The claim rests while this thread waits on the clock or advances it.
+    thread: Option<u64>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Claims {
+    entries: Vec<Entry>,
+    last_id: u64,
+}
+
+impl Claims {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// In a forked child, the threads that would have ended these are gone.
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+}
+
+impl State {
+    /// The claim that stands most in the way of thread `advancer`.
+    pub(super) fn strongest_claim(&self, advancer: u64) -> Finding {
+        let waits = |key| {
+            self.roster
+                .threads
+                .iter()
+                .any(|t| t.thread.key() == key && t.waits())
+        };
+        let entries = self.claims.entries.iter();
+        let standing = entries.filter(|entry| {
+            !entry
+                .thread
+                .is_some_and(|key| key == advancer || waits(key))
+        });
+        standing
+            .max_by_key(|entry| entry.observation)
+            .map_or(Finding::IDLE, |entry| {
+                let doing = match entry.observation {
+                    Observation::Held => "has been in force",
+                    Observation::Running => "has been running",
+                    _ => "has been awaited",
+                };
+                Finding::new(entry.observation, Subject::Named(entry.what.clone()), doing)
+            })
+    }
+
+    /// Shows the claims to an advancer in another process.
+    pub(super) fn publish_claims(&mut self) {
+        self.activity += 1;
+        let Some(member) = self.link.as_ref().map(|link| link.member()) else {
+            return;
+        };
+        let observations = || self.claims.entries.iter().map(|entry| entry.observation);
+        let awaited = || {
+            observations().filter_map(|observation| match observation {
+                Observation::Awaiting { since_ns } => Some(since_ns),
+                _ => None,
+            })
+        };
+        member
+            .awaited_since_ns
+            .store(awaited().max().unwrap_or(0), SeqCst);
+        member.awaited.store(awaited().count() as u32, SeqCst);
+        member.holds.store(
+            observations().filter(|&o| o == Observation::Held).count() as u32,
+            SeqCst,
+        );
+    }
+}
+
+/// Keeps time from running ahead until it is dropped. Any thread may drop it.
+#[derive(Debug)]
+#[must_use = "a claim ends when it is dropped"]
+pub struct Claim {
+    scheduler: Scheduler,
+    id: u64,
+}
+
+impl Claim {
+    /// Ties the claim to the calling thread, so that it rests while that thread waits on the clock.
+    pub fn tie_to_this_thread(&self) {
+        let mut state = self.scheduler.lock();
+        state.enter_current_thread();
+        let entry = state
+            .claims
+            .entries
+            .iter_mut()
+            .find(|entry| entry.id == self.id);
+        entry
+            .into_iter()
+            .for_each(|entry| entry.thread = Some(current_key()));
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let mut state = self.scheduler.lock();
+        state.claims.entries.retain(|entry| entry.id != self.id);
+        state.publish_claims();
+    }
+}
+
+impl Scheduler {
+    /// Stops time, for every process and with no limit, until the claim is dropped.
+    pub fn hold(&self) -> Claim {
+        self.claim(Observation::Held, "a hold".into())
+    }
+
+    /// Says that `what` is due from outside the timeline. An advance waits for it, up to the stall
+    /// limit, and skipping goes at real speed.
+    pub fn await_outside(&self, what: impl Into<String>) -> Claim {
+        self.claim(
+            Observation::Awaiting {
+                since_ns: os::real_ns(),
+            },
+            what.into(),
+        )
+    }
+
+    /// Counts `what` as a running thread: for work in a pool, or for a thread that has yet to
+    /// start and call [`Self::enter_thread`].
+    pub fn count_as_running(&self, what: impl Into<String>) -> Claim {
+        self.claim(Observation::Running, what.into())
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(crate) fn has_claims(&self) -> bool {
+        !self.lock().claims.is_empty()
+    }
+
+    fn claim(&self, observation: Observation, what: String) -> Claim {
+        let mut state = self.lock();
+        state.claims.last_id += 1;
+        let id = state.claims.last_id;
+        state.claims.entries.push(Entry {
+            id,
+            observation,
+            what,
+            thread: None,
+        });
+        state.publish_claims();
+        Claim {
+            scheduler: self.clone(),
+            id,
+        }
+    }
+}

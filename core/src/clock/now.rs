@@ -1,0 +1,106 @@
+//! Reading now, and noticing a thread that spins on it.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use tickline_model::page::SpinCounter;
+use tickline_model::time::INVALID_NS;
+
+use super::scheduler::{Kind, Scheduler};
+use super::state::State;
+use super::threads::Thread;
+use crate::os;
+
+thread_local! {
+    static READS: Cell<SpinCounter> = const { Cell::new(SpinCounter::new()) };
+}
+
+/// The thread has waited on a clock, so whatever it read before was no spin.
+#[inline]
+pub(super) fn forget_reads() {
+    READS.set(SpinCounter::new());
+}
+
+impl Scheduler {
+    /// Nanoseconds since the Unix epoch. It never goes back.
+    ///
+    /// On a private virtual clock that is not skipping, this is one atomic load.
+    #[inline]
+    pub fn now_ns(&self) -> i64 {
+        match self.inner.plain_now_ns.load(Acquire) {
+            INVALID_NS if self.inner.kind == Kind::System => os::system_now_ns(),
+            INVALID_NS => self.counted_now_ns(),
+            now_ns => now_ns,
+        }
+    }
+
+    fn counted_now_ns(&self) -> i64 {
+        let now_ns = self.uncounted_now_ns();
+        let mut reads = READS.get();
+        let spin = reads.read(now_ns, os::times_waited);
+        READS.set(reads);
+        spin.map_or(now_ns, |streak| self.spun(now_ns, streak))
+    }
+
+    #[inline]
+    pub(super) fn uncounted_now_ns(&self) -> i64 {
+        match self.inner.now_ns.load(Acquire) {
+            INVALID_NS => self.linked_now_ns(),
+            now_ns => now_ns,
+        }
+    }
+
+    fn linked_now_ns(&self) -> i64 {
+        match &*self.inner.link.load() {
+            Some(link) => link.now_ns(),
+            // The timeline was closed just now.
+            None => self.lock().timeline.now_ns(),
+        }
+    }
+
+    /// Lets the advancer know, or takes a step itself if this thread is the one that would.
+    #[cold]
+    fn spun(&self, now_ns: i64, streak: u32) -> i64 {
+        let thread = Thread::current();
+        let mut state = self.lock();
+        if let Some(link) = &state.link {
+            link.member().report_spin(thread.tid(), streak);
+        }
+        state.roster.enter(&thread).spin = Some((now_ns, streak));
+        let drives = state.roles.spinner_drives(&thread);
+        drop(state);
+        if drives {
+            self.step_for_spinner(streak);
+        }
+        self.uncounted_now_ns()
+    }
+
+    /// Makes the timeline's now the one that readers see.
+    #[inline]
+    pub(super) fn store_now(&self, state: &State) {
+        let now_ns = state.timeline.now_ns();
+        if let Some(link) = &state.link {
+            return link.set_now(now_ns);
+        }
+        self.inner.now_ns.store(now_ns, Release);
+        if !state.roles.is_skipping() {
+            self.inner.plain_now_ns.store(now_ns, Release);
+        }
+    }
+
+    /// Chooses how now is read, after the clock has been linked or has begun or ended skipping.
+    pub(super) fn route_reads(&self, state: &State) {
+        let now_ns = if state.link.is_some() {
+            INVALID_NS
+        } else {
+            state.timeline.now_ns()
+        };
+        self.inner.now_ns.store(now_ns, Release);
+        let plain_ns = if state.roles.is_skipping() {
+            INVALID_NS
+        } else {
+            now_ns
+        };
+        self.inner.plain_now_ns.store(plain_ns, Release);
+    }
+}

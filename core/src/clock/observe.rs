@@ -1,0 +1,157 @@
+//! Gathers the one observation that the driver decides on.
+
+use parking_lot::MutexGuard;
+
+use super::scheduler::{Guard, Scheduler};
+use super::state::State;
+use crate::census::{Finding, LocalThread, OwnSockets, Scope, Subject};
+use crate::driver::{Manner, Observation};
+use crate::os;
+
+/// What an advancer knows about its own work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Own<'a> {
+    /// It has nothing left to run.
+    #[default]
+    Idle,
+    /// This is still running, as a thread on the clock would be.
+    Running(&'a str),
+    /// This is due from outside the timeline.
+    Awaiting(&'a str),
+}
+
+/// What one advance remembers between its observations.
+#[derive(Debug)]
+pub(super) struct Observer {
+    thread: u64,
+    manner: Manner,
+    pub own_sockets: OwnSockets,
+    /// The advancer has run code of its own since the census last looked.
+    pub has_run: bool,
+    /// The census's count of stirrings when the advancer last settled. `None` before any look.
+    stirs: Option<u64>,
+    awaiting_since_ns: Option<i64>,
+}
+
+impl Observer {
+    pub fn new(thread: u64, manner: Manner, own_sockets: OwnSockets) -> Self {
+        Self {
+            thread,
+            manner,
+            own_sockets,
+            has_run: true,
+            stirs: None,
+            awaiting_since_ns: None,
+        }
+    }
+
+    /// Whether there is nothing to look at but the advancer, which is the common case.
+    #[inline]
+    pub fn is_alone(&self, state: &State) -> bool {
+        state.claims.is_empty() && self.awaiting_since_ns.is_none() && !self.needs_census(state)
+    }
+
+    #[inline]
+    fn needs_census(&self, state: &State) -> bool {
+        state.link.is_some()
+            || self.own_sockets != OwnSockets::Default
+            || state.roster.doubtful(self.thread).next().is_some()
+    }
+
+    /// Releases the lock while the kernel is asked.
+    pub fn observe(
+        &mut self,
+        scheduler: &Scheduler,
+        state: &mut Guard<'_>,
+        own: Own<'_>,
+    ) -> Finding {
+        let mut finding = self.own_finding(own);
+        finding.merge(state.strongest_claim(self.thread));
+        if finding.observation >= Observation::Running || !self.needs_census(state) {
+            return finding;
+        }
+        let (threads, link, activity) = (
+            self.local_threads(state),
+            state.link.clone(),
+            state.activity,
+        );
+        let scope = Scope {
+            threads: &threads,
+            sharing: link.as_ref().map(|link| link.sharing()),
+            own_sockets: self.own_sockets,
+            manner: self.manner,
+            stall_limit_ns: state.stall_limit_ns,
+            now_ns: state.timeline.now_ns(),
+            is_first: self.stirs.is_none(),
+            advancer_ran: std::mem::take(&mut self.has_run),
+            has_interpreter_lock: state.has_interpreter_lock,
+        };
+        let (found, stirs) = MutexGuard::unlocked(state, || {
+            let mut census = scheduler.inner.census.lock();
+            let census = census.get_or_insert_default();
+            (census.look(&scope), census.stirs())
+        });
+        finding.merge(found);
+        state.roster.forget_gone();
+        if state.is_watched {
+            scheduler.catch_up(state);
+        }
+        if state.activity != activity {
+            finding.merge(Finding::running(Subject::Named(
+                "a thread on the clock".into(),
+            )));
+        }
+        // What ran may have sent the advancer something after it settled. It must settle again
+        // after a look that found everything asleep.
+        let is_quiet = finding.observation == Observation::Idle;
+        let settled_stirs = self.stirs.replace(if is_quiet { stirs } else { u64::MAX });
+        if is_quiet && self.manner == Manner::Async && settled_stirs != Some(stirs) {
+            let subject = Subject::Named("this process, with those that it talks to,".into());
+            return Finding::new(Observation::Stirred, subject, "has been busy");
+        }
+        finding
+    }
+
+    fn own_finding(&mut self, own: Own<'_>) -> Finding {
+        let since_ns = self.awaiting_since_ns.take();
+        match own {
+            Own::Idle => Finding::IDLE,
+            Own::Running(what) => Finding::running(Subject::Named(what.into())),
+            Own::Awaiting(what) => {
+                let since_ns = *self
+                    .awaiting_since_ns
+                    .insert(since_ns.unwrap_or_else(os::real_ns));
+                Finding::new(
+                    Observation::Awaiting { since_ns },
+                    Subject::Named(what.into()),
+                    "has been awaited",
+                )
+            }
+        }
+    }
+
+    fn local_threads(&self, state: &mut State) -> Vec<LocalThread> {
+        let is_due = state.first_due().is_some();
+        let dispatcher = state
+            .dispatcher
+            .as_ref()
+            .filter(|_| is_due)
+            .map(|thread| thread.key());
+        let now_ns = state.timeline.now_ns();
+        let describe = |enrolled: &super::threads::Enrolled| LocalThread {
+            tid: enrolled.thread.tid(),
+            waits: enrolled.waits()
+                || enrolled.thread.has_exited()
+                || state
+                    .dispatcher
+                    .as_ref()
+                    .is_some_and(|d| d.key() == enrolled.thread.key()),
+            owes_dispatch: dispatcher == Some(enrolled.thread.key()),
+            spin_streak: enrolled
+                .spin
+                .filter(|spin| spin.0 == now_ns)
+                .map(|spin| spin.1),
+        };
+        state.roster.doubtful(self.thread).map(describe).collect()
+    }
+}

@@ -1,0 +1,223 @@
+//! The handle that every kind of clock and every binding is built on.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+use std::time::Duration;
+
+use arc_swap::ArcSwapOption;
+use parking_lot::{Mutex, MutexGuard};
+use tickline_model::time::INVALID_NS;
+
+use super::state::State;
+use super::threads::Thread;
+use crate::census::{Census, OwnSockets};
+use crate::error::{Notice, NoticeKind, Result};
+use crate::event::Sink;
+use crate::os;
+use crate::shared::Link;
+use crate::timeline::checked_time;
+
+/// Where a clock's now comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The machine.
+    System,
+    /// Advances, by this process or, once shared, by any.
+    Virtual,
+    /// A timeline that another process made.
+    Attached,
+}
+
+pub(super) type Guard<'a> = MutexGuard<'a, State>;
+
+pub(super) struct Inner {
+    /// Now, or `INVALID_NS` when reading it takes more than this load.
+    pub plain_now_ns: AtomicI64,
+    /// A private clock's now.
+    pub now_ns: AtomicI64,
+    pub kind: Kind,
+    /// A copy of the state's, for reading time without the lock.
+    pub link: ArcSwapOption<Link>,
+    pub state: Mutex<State>,
+    pub census: Mutex<Option<Box<Census>>>,
+    pub owner: Thread,
+}
+
+/// A clock with its timers. Clones are the same clock, and any thread may use one.
+///
+/// ```
+/// use tickline::{Class, Goal, Scheduler, Timer};
+///
+/// let clock = Scheduler::new_virtual(0)?;
+/// let (sender, fired) = std::sync::mpsc::channel();
+/// clock.arm(5, Class::Ordinary, Timer::call(move |at_ns| sender.send(at_ns).unwrap()))?;
+/// clock.advance_blocking(Goal::To(10))?;
+/// assert_eq!((fired.try_recv(), clock.now_ns()), (Ok(5), 10));
+/// # Ok::<(), tickline::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Scheduler {
+    pub(super) inner: Arc<Inner>,
+    /// Held by users' handles but not by the clock's own thread, which it stops.
+    _keeper: Option<Arc<Keeper>>,
+}
+
+struct Keeper(Scheduler);
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.0.shut_down();
+    }
+}
+
+impl Scheduler {
+    /// A private virtual clock. Fails only for `i64::MIN`, which is not a time.
+    pub fn new_virtual(start_ns: i64) -> Result<Self> {
+        Ok(Self::new(Kind::Virtual, checked_time(start_ns.into())?))
+    }
+
+    /// A clock on the machine's time.
+    pub fn system() -> Self {
+        let scheduler = Self::new(Kind::System, os::system_now_ns());
+        scheduler.inner.state.lock().is_watched = true;
+        scheduler
+    }
+
+    pub(super) fn new(kind: Kind, now_ns: i64) -> Self {
+        let is_virtual = kind == Kind::Virtual;
+        let inner = Arc::new(Inner {
+            plain_now_ns: AtomicI64::new(if is_virtual { now_ns } else { INVALID_NS }),
+            now_ns: AtomicI64::new(now_ns),
+            kind,
+            link: ArcSwapOption::empty(),
+            state: Mutex::new(State::new(now_ns)),
+            census: Mutex::new(None),
+            owner: Thread::current(),
+        });
+        let keeper = (!is_virtual).then(|| Arc::new(Keeper(Self::unkept(inner.clone()))));
+        Self {
+            inner,
+            _keeper: keeper,
+        }
+    }
+
+    pub(super) fn unkept(inner: Arc<Inner>) -> Self {
+        Self {
+            inner,
+            _keeper: None,
+        }
+    }
+
+    /// Where this clock's now comes from.
+    pub fn kind(&self) -> Kind {
+        self.inner.kind
+    }
+
+    /// Whether `other` is a handle to this same clock.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.inner, &other.inner)
+    }
+
+    /// The timeline's seed. It is 0 unless set.
+    pub fn seed(&self) -> u64 {
+        self.lock().seed
+    }
+
+    /// Sets the seed. Do so before sharing.
+    pub fn set_seed(&self, seed: u64) {
+        self.lock().seed = seed;
+    }
+
+    /// How long, in real time, something may keep time from moving.
+    pub fn stall_limit(&self) -> Duration {
+        Duration::from_nanos(self.lock().stall_limit_ns as u64)
+    }
+
+    /// Sets the stall limit for advances that begin later.
+    pub fn set_stall_limit(&self, limit: Duration) {
+        self.lock().stall_limit_ns = limit.as_nanos().try_into().unwrap_or(i64::MAX);
+    }
+
+    /// Says which of this process's sockets can show that an outside answer is due.
+    pub fn watch_sockets(&self, sockets: OwnSockets) {
+        self.lock().own_sockets = sockets;
+    }
+
+    /// Says that this clock's threads take turns at an interpreter lock, so that one queueing for
+    /// it counts as running.
+    pub fn set_has_interpreter_lock(&self) {
+        self.lock().has_interpreter_lock = true;
+    }
+
+    /// Sends notices to `handler`, from any thread, in place of standard error.
+    pub fn on_notice(&self, handler: impl Fn(&Notice) + Send + Sync + 'static) {
+        let previous = self.lock().on_notice.replace(Arc::new(handler));
+        drop(previous);
+    }
+
+    /// Runs [`Timer::Token`](super::Timer::Token) timers, given the token and the deadline, when
+    /// the loop that fires them is not the binding's own.
+    pub fn on_token(&self, handler: impl Fn(u64, i64) + Send + Sync + 'static) {
+        let previous = self.lock().on_token.replace(Arc::new(handler));
+        drop(previous);
+    }
+
+    /// Sends this clock's events to `sink`, and gives back the one that had them.
+    pub fn set_sink(&self, sink: Option<Box<dyn Sink>>) -> Option<Box<dyn Sink>> {
+        std::mem::replace(&mut self.lock().timeline.sink, sink)
+    }
+
+    pub(super) fn notify(&self, kind: NoticeKind, message: String) {
+        let handler = self.lock().on_notice.clone();
+        match handler {
+            Some(handler) => handler(&Notice { kind, message }),
+            None => drop(std::io::Write::write_all(
+                &mut std::io::stderr(),
+                format!("tickline: {message}\n").as_bytes(),
+            )),
+        }
+    }
+
+    /// Locks the state, with its now up to date. After changing anything, call [`Self::unlock`].
+    #[inline]
+    pub(super) fn lock(&self) -> Guard<'_> {
+        let mut state = self.inner.state.lock();
+        if state.forks != os::fork_count() {
+            self.recover_from_fork(&mut state);
+        }
+        if state.is_watched {
+            self.catch_up(&mut state);
+        }
+        state
+    }
+
+    /// Tells whoever watches the clock what has changed, and wakes those that it has released.
+    #[inline]
+    pub(super) fn unlock(&self, mut state: Guard<'_>) {
+        if state.is_watched {
+            self.publish(&mut state);
+        }
+        let Some(last) = state.to_wake.pop() else {
+            return;
+        };
+        let others = if state.to_wake.is_empty() {
+            Vec::new()
+        } else {
+            std::mem::take(&mut state.to_wake)
+        };
+        drop(state);
+        others.into_iter().for_each(std::task::Waker::wake);
+        last.wake();
+    }
+}
+
+impl fmt::Debug for Scheduler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Scheduler");
+        fields
+            .field("kind", &self.kind())
+            .field("now_ns", &self.now_ns())
+            .finish()
+    }
+}

@@ -1,0 +1,121 @@
+//! All that a clock's lock guards.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::Waker;
+
+use tickline_model::time::Class;
+
+use super::claim::Claims;
+use super::pump::Pump;
+use super::role::Roles;
+use super::threads::{Roster, Thread};
+use super::timer::Entry;
+use super::wall::DateTimer;
+use crate::census::OwnSockets;
+use crate::driver::DEFAULT_STALL_LIMIT;
+use crate::error::{Error, Notice};
+use crate::os;
+use crate::queue::Due;
+use crate::shared::{Link, Programs};
+use crate::timeline::Timeline;
+use crate::wall::Walls;
+
+pub type NoticeHandler = Arc<dyn Fn(&Notice) + Send + Sync>;
+pub type TokenHandler = Arc<dyn Fn(u64, i64) + Send + Sync>;
+
+pub struct State {
+    pub timeline: Timeline<Entry>,
+    /// Callbacks that have fired, and wait for their thread to run them.
+    pub due: VecDeque<Due>,
+    /// To wake once the lock is released.
+    pub to_wake: Vec<Waker>,
+    /// Counts fired timers, so that one advance can tell that another has acted.
+    pub firings: u64,
+    /// How many timers wake a task or a thread.
+    pub sleepers: usize,
+
+    /// Whether real time, another process or an event loop must hear of each change.
+    pub is_watched: bool,
+    /// The thread that has taken the descriptor, and with it the callbacks.
+    pub dispatcher: Option<Thread>,
+    #[cfg(unix)]
+    pub readiness: Option<os::Readiness>,
+    pub due_waker: Option<Waker>,
+    pub is_signalled: bool,
+    pub pump: Option<Pump>,
+    pub link: Option<Arc<Link>>,
+    /// The earliest deadline, as the link or the pump last heard it.
+    pub published: Option<(i64, Class)>,
+    pub programs: Option<Arc<Programs>>,
+    /// Why the clock can no longer be waited on.
+    pub lost: Option<Error>,
+    pub forks: u32,
+
+    pub roles: Roles,
+    pub roster: Roster,
+    pub claims: Claims,
+    /// Changes whenever the roster or the claims do, which spoils a census in progress.
+    pub activity: u64,
+    pub is_under_watchdog: bool,
+    pub skips_in_background: bool,
+    pub ran_at_real_speed: bool,
+
+    /// A private clock's walls. A shared clock's are on the page.
+    pub walls: Walls,
+    pub walls_version: u64,
+    pub date_timers: Vec<DateTimer>,
+
+    pub seed: u64,
+    pub stall_limit_ns: i64,
+    pub own_sockets: OwnSockets,
+    pub has_interpreter_lock: bool,
+    pub on_notice: Option<NoticeHandler>,
+    pub on_token: Option<TokenHandler>,
+}
+
+impl State {
+    pub fn new(now_ns: i64) -> Self {
+        Self {
+            timeline: Timeline::new(now_ns),
+            due: VecDeque::new(),
+            to_wake: Vec::new(),
+            firings: 0,
+            sleepers: 0,
+            is_watched: false,
+            dispatcher: None,
+            #[cfg(unix)]
+            readiness: None,
+            due_waker: None,
+            is_signalled: false,
+            pump: None,
+            link: None,
+            published: None,
+            programs: None,
+            lost: None,
+            forks: os::fork_count(),
+            roles: Roles::default(),
+            roster: Roster::default(),
+            claims: Claims::default(),
+            activity: 0,
+            is_under_watchdog: false,
+            skips_in_background: false,
+            ran_at_real_speed: false,
+            walls: Walls::default(),
+            walls_version: 0,
+            date_timers: Vec::new(),
+            seed: 0,
+            stall_limit_ns: DEFAULT_STALL_LIMIT.as_nanos() as i64,
+            own_sockets: OwnSockets::Default,
+            has_interpreter_lock: false,
+            on_notice: None,
+            on_token: None,
+        }
+    }
+
+    pub fn check_not_lost(&self) -> Result<(), Error> {
+        self.lost
+            .as_ref()
+            .map_or(Ok(()), |error| Err(error.clone()))
+    }
+}

@@ -1,0 +1,235 @@
+//! A thread's blocking wait on a clock. It runs due callbacks meanwhile, and skips if skip is on.
+
+use std::task::Waker;
+use std::time::Duration;
+
+use tickline_model::time::Class;
+
+use super::advance::{Advance, Step};
+use super::now::forget_reads;
+use super::role::Part;
+use super::scheduler::Scheduler;
+use super::state::State;
+use super::threads::{Posture, Thread};
+use super::timer::{Entry, When};
+use crate::driver::{Goal, Manner};
+use crate::error::{Error, Result};
+use crate::event::TimerId;
+use crate::timeline::checked_time;
+
+/// What a thread waits for besides its deadline, and how it blocks.
+///
+/// The defaults wait for nothing else. A blocker with no waker must block on the thread's parker,
+/// and whoever ends its wait must call [`Scheduler::wake_thread`].
+pub trait Blocker {
+    /// Whether the wait should end. It is asked before each block and each step of skipping.
+    fn is_over(&mut self) -> bool {
+        false
+    }
+
+    /// What interrupts `block`, for a blocker that waits in the kernel for something else too.
+    fn waker(&self) -> Option<Waker> {
+        None
+    }
+
+    /// Blocks in real time, for at most `limit`. It may return early.
+    fn block(&mut self, thread: &Thread, limit: Option<Duration>) {
+        match limit {
+            Some(Duration::ZERO) => std::thread::yield_now(),
+            limit => thread.parker().park(limit),
+        }
+    }
+}
+
+impl Blocker for () {}
+
+/// Why a wait ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waited {
+    /// Its deadline came.
+    Elapsed,
+    /// Its blocker said that it was over.
+    Over,
+}
+
+/// Undoes a wait however it ends, a panic in a callback included.
+struct Waiting<'a> {
+    scheduler: &'a Scheduler,
+    thread: Thread,
+    timer: Option<TimerId>,
+    skipper: Option<Advance>,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        let mut state = self.scheduler.lock();
+        self.timer.and_then(|id| state.remove(id));
+        let own = state.roster.enter(&self.thread);
+        (own.posture, own.spin) = (Posture::Awake, None);
+        state.activity += 1;
+        self.scheduler.unlock(state);
+        forget_reads();
+    }
+}
+
+impl Scheduler {
+    /// Blocks the calling thread until now reaches `deadline_ns`. Fails if the timeline is lost.
+    pub fn sleep_until_blocking(&self, deadline_ns: i64) -> Result<()> {
+        self.wait(Some(deadline_ns), &mut ()).map(drop)
+    }
+
+    /// Blocks the calling thread until `deadline_ns`, or until `blocker` says that the wait is over.
+    pub fn wait(&self, deadline_ns: Option<i64>, blocker: &mut dyn Blocker) -> Result<Waited> {
+        let deadline_ns = deadline_ns
+            .map(|deadline_ns| checked_time(deadline_ns.into()))
+            .transpose()?;
+        self.wait_for(deadline_ns.map(When::At), blocker)
+    }
+
+    pub(super) fn wait_for(&self, when: Option<When>, blocker: &mut dyn Blocker) -> Result<Waited> {
+        let thread = Thread::current();
+        let mut state = self.lock();
+        state.check_can_arm()?;
+        if when.is_some_and(|when| self.has_come(&state, when)) {
+            drop(state);
+            self.dispatch()?;
+            return Ok(if blocker.is_over() {
+                Waited::Over
+            } else {
+                Waited::Elapsed
+            });
+        }
+        if when.is_some()
+            && state.roles.is_explicit_advancer(thread.key())
+            && !state.roles.waits_skip
+        {
+            return Err(Error::Stalled(
+                "this thread cannot sleep on the clock while it is advancing it: nothing could wake it\nhelp: arm a timer instead".into(),
+            ));
+        }
+        state.enter_current_thread();
+        let timer = when.map(|when| {
+            self.insert(
+                &mut state,
+                when,
+                Class::Ordinary,
+                Entry::Thread(thread.key()),
+            )
+        });
+        self.unlock(state);
+        Waiting {
+            scheduler: self,
+            thread,
+            timer,
+            skipper: None,
+        }
+        .run(blocker)
+    }
+
+    /// Keeps a shared clock skipping while its threads are blocked on other things.
+    pub(super) fn skip_in_background(&self, state: &mut State) -> Result<()> {
+        let Some(link) = state
+            .link
+            .as_ref()
+            .filter(|_| state.roles.waits_skip && !state.skips_in_background)
+        else {
+            return Ok(());
+        };
+        let (scheduler, link) = (
+            Self::unkept(self.inner.clone()),
+            std::sync::Arc::downgrade(link),
+        );
+        crate::os::spawn("tickline-skip", move || scheduler.skip_while_linked(&link))?;
+        state.skips_in_background = true;
+        Ok(())
+    }
+
+    fn skip_while_linked(&self, link: &std::sync::Weak<crate::shared::Link>) {
+        let mut skipper = None;
+        loop {
+            let mut state = self.lock();
+            if !state
+                .link
+                .as_ref()
+                .is_some_and(|current| std::ptr::eq(&raw const **current, link.as_ptr()))
+            {
+                return;
+            }
+            if skipper.is_none() {
+                skipper = self
+                    .begin_as(&mut state, Goal::Skip, Manner::Sync, Part::Background)
+                    .ok();
+            }
+            state.skips_in_background = state.roles.waits_skip && state.lost.is_none();
+            let goes_on = state.skips_in_background;
+            drop(state);
+            match skipper.as_mut().filter(|_| goes_on).map(Advance::step) {
+                Some(Ok(Step::Wait(pause))) => crate::os::sleep(pause),
+                Some(_) => {}
+                None => return,
+            }
+        }
+    }
+}
+
+impl Waiting<'_> {
+    fn run(mut self, blocker: &mut dyn Blocker) -> Result<Waited> {
+        let (scheduler, key, waker) = (self.scheduler, self.thread.key(), blocker.waker());
+        let manner = if waker.is_some() {
+            Manner::Async
+        } else {
+            Manner::Sync
+        };
+        loop {
+            if blocker.is_over() {
+                return Ok(Waited::Over);
+            }
+            let mut state = scheduler.lock();
+            state.check_not_lost()?;
+            if let Some(due) = state.take_due(key) {
+                state.wake_thread(key);
+                scheduler
+                    .deliver(state, due)
+                    .into_iter()
+                    .for_each(|token| scheduler.run_token(token));
+                continue;
+            }
+            if self
+                .timer
+                .take_if(|id| state.timeline.get_mut(*id).is_none())
+                .is_some()
+            {
+                return Ok(Waited::Elapsed);
+            }
+            let own = state.roster.enter(&self.thread);
+            if std::mem::take(&mut own.is_woken) {
+                continue;
+            }
+            if !own.waits() {
+                own.posture = waker.clone().map_or(Posture::Parked, Posture::Blocked);
+                state.activity += 1;
+            }
+            let skips = state.roles.waits_skip;
+            if skips && self.skipper.is_none() {
+                self.skipper =
+                    Some(scheduler.begin_as(&mut state, Goal::Skip, manner, Part::Waiter)?);
+                if key == scheduler.inner.owner.key() {
+                    self.skipper.iter_mut().for_each(Advance::main_task_woke);
+                }
+            }
+            scheduler.unlock(state);
+            self.skipper.take_if(|_| !skips);
+            let Some(skipper) = &mut self.skipper else {
+                blocker.block(&self.thread, None);
+                continue;
+            };
+            match skipper.step()? {
+                Step::Fire { token, deadline_ns } => scheduler.run_token((token, deadline_ns)),
+                Step::Wait(pause) => {
+                    blocker.block(&self.thread, skipper.is_driving().then_some(pause))
+                }
+                Step::Settle | Step::Check | Step::Done => {}
+            }
+        }
+    }
+}

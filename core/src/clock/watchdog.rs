@@ -1,0 +1,114 @@
+//! Says so when everything waits on a virtual clock that nobody advances.
+//!
+//! One thread watches all such clocks, and ends when there are none.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::observe::{Observer, Own};
+use super::scheduler::{Inner, Kind, Scheduler};
+use super::state::State;
+use crate::driver::{Manner, Observation};
+use crate::error::NoticeKind;
+use crate::os;
+
+const ROUND: Duration = Duration::from_millis(100);
+
+struct Watch {
+    clock: Weak<Inner>,
+    /// Now, firings and thread activity as last seen, and the real time since which they have stood.
+    seen: ((i64, u64, u64), i64),
+}
+
+/// Clocks that the thread has yet to pick up, and the fork count of the process it runs in.
+static INBOX: Mutex<(Vec<Weak<Inner>>, Option<u32>)> = Mutex::new((Vec::new(), None));
+
+impl Scheduler {
+    #[inline]
+    pub(super) fn put_under_watchdog(&self, state: &mut State) {
+        if !state.is_under_watchdog && !state.roles.is_skipping() && self.kind() == Kind::Virtual {
+            state.is_under_watchdog = true;
+            hand_to_watchdog(Arc::downgrade(&self.inner));
+        }
+    }
+
+    /// False once the clock needs no more watching.
+    fn look_in_on(&self, watch: &mut Watch) -> bool {
+        let mut state = self.lock();
+        if state.sleepers == 0 && state.link.is_none() || self.follows_real_time(&state) {
+            state.is_under_watchdog = false;
+            return false;
+        }
+        let (marks, real_ns) = (
+            (state.timeline.now_ns(), state.firings, state.activity),
+            os::real_ns(),
+        );
+        let has_timer = state.sleepers > 0
+            || state
+                .link
+                .as_ref()
+                .is_some_and(|link| link.next(marks.0).is_some());
+        if marks != watch.seen.0 || !has_timer || state.is_being_advanced() {
+            watch.seen = (marks, real_ns);
+        }
+        if real_ns - watch.seen.1 < state.stall_limit_ns {
+            return true;
+        }
+        watch.seen.1 = real_ns;
+        // An owner that is busy may yet advance.
+        let owner = &self.inner.owner;
+        let owner_waits = state
+            .roster
+            .get_mut(owner.key())
+            .is_some_and(|enrolled| enrolled.waits());
+        let mut observer = Observer::new(0, Manner::Sync, state.own_sockets);
+        let finding = observer.observe(self, &mut state, Own::Idle);
+        if finding.observation != Observation::Idle || !(owner_waits || owner.is_at_rest()) {
+            return true;
+        }
+        let message = state.word_notice(NoticeKind::Unattended, &finding);
+        drop(state);
+        self.notify(NoticeKind::Unattended, message);
+        // `is_under_watchdog` stays set, so that the owner is told only once.
+        false
+    }
+}
+
+#[cold]
+fn hand_to_watchdog(clock: Weak<Inner>) {
+    let mut inbox = INBOX.lock();
+    if inbox.0.len().is_power_of_two() {
+        inbox.0.retain(|clock| clock.strong_count() > 0);
+    }
+    inbox.0.push(clock);
+    if inbox.1 != Some(os::fork_count()) {
+        inbox.1 = os::spawn("tickline-watch", watch_all)
+            .ok()
+            .map(|_| os::fork_count());
+    }
+}
+
+fn watch_all() {
+    let mut watches: Vec<Watch> = Vec::new();
+    loop {
+        os::sleep(ROUND);
+        let mut inbox = INBOX.lock();
+        watches.extend(inbox.0.drain(..).map(|clock| Watch {
+            clock,
+            seen: ((0, 0, 0), os::real_ns()),
+        }));
+        if watches.is_empty() {
+            inbox.1 = None;
+            return;
+        }
+        drop(inbox);
+        watches.retain_mut(|watch| {
+            watch
+                .clock
+                .upgrade()
+                .is_some_and(|inner| Scheduler::unkept(inner).look_in_on(watch))
+        });
+    }
+}

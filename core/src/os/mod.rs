@@ -1,0 +1,20 @@
+//! tickline's own clock reads and timed waits.
+//!
+//! On Linux these are raw system calls, so that they stay real inside a preloaded process.
+
+mod parker;
+#[cfg(target_os = "linux")]
+pub(crate) mod procfs;
+#[cfg(unix)]
+mod readiness;
+#[cfg(target_os = "linux")]
+pub(crate) mod socket_diag;
+mod thread;
+mod time;
+
+pub use parker::Parker;
+#[cfg(unix)]
+pub use readiness::{Readiness, wait_readable};
+pub(crate) use thread::{fork_count, spawn, thread_id, times_waited};
+pub use time::{real_date_ns, real_ns, sleep};
+pub(crate) use time::{system_now_ns, system_wall_ns};

@@ -1,0 +1,212 @@
+//! Keys in ascending order, with cheap inserts at any distance.
+//!
+//! Keys up to `horizon` are near: a sorted run, and a small heap for those that came too late for
+//! it. The rest wait unsorted in a radix wheel, and are sorted a bucket at a time.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// A deadline in the high half, mapped so that unsigned order is time order; the tie-break below.
+pub type Key = u128;
+
+const DIGIT_BITS: u32 = 6;
+const BUCKETS: usize = 1 << DIGIT_BITS;
+const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
+/// A bucket of up to this many keys is sorted; a larger one is spread over lower levels.
+const SORT_LIMIT: usize = 48;
+/// The heap may always hold this many, so that a small queue never builds a wheel.
+const HEAP_LIMIT: usize = 32;
+/// An emptied bucket keeps its memory only up to this many keys.
+const KEPT_CAPACITY: usize = 512;
+
+fn time_of(key: Key) -> u64 {
+    (key >> 64) as u64
+}
+
+struct Level {
+    occupied: u64,
+    buckets: [Vec<Key>; BUCKETS],
+}
+
+pub struct Order {
+    /// Descending, so that the least is popped from the end.
+    run: Vec<Key>,
+    heap: BinaryHeap<Reverse<Key>>,
+    horizon: u64,
+    /// A key sits at the level of the highest digit in which it differs from `horizon`.
+    levels: Vec<Level>,
+    occupied_levels: u32,
+    len: usize,
+}
+
+impl Order {
+    pub const fn new() -> Self {
+        Self {
+            run: Vec::new(),
+            heap: BinaryHeap::new(),
+            horizon: u64::MAX,
+            levels: Vec::new(),
+            occupied_levels: 0,
+            len: 0,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn push(&mut self, key: Key) {
+        self.len += 1;
+        if time_of(key) > self.horizon {
+            self.push_far(key);
+        } else if self.run.last().is_none_or(|&least| key < least) {
+            self.run.push(key);
+        } else {
+            self.push_late(key);
+        }
+    }
+
+    /// The least key. `keep` may be asked about any key, and those it refuses are dropped.
+    #[inline]
+    pub fn first(&mut self, keep: impl Fn(Key) -> bool) -> Option<Key> {
+        loop {
+            let key = match (self.run.last(), self.heap.peek()) {
+                (Some(&run), Some(&Reverse(heap))) => run.min(heap),
+                (Some(&key), None) | (None, Some(&Reverse(key))) => key,
+                (None, None) if self.occupied_levels == 0 => return None,
+                (None, None) => {
+                    self.refill(&keep);
+                    continue;
+                }
+            };
+            if keep(key) {
+                return Some(key);
+            }
+            self.remove_first(key);
+        }
+    }
+
+    /// Removes `key`, which [`Self::first`] has just given.
+    #[inline]
+    pub fn remove_first(&mut self, key: Key) {
+        self.len -= 1;
+        if self.run.last() == Some(&key) {
+            self.run.pop();
+        } else {
+            self.heap.pop();
+        }
+    }
+
+    /// Every key, in no order.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        let far = self
+            .levels
+            .iter()
+            .flat_map(|level| level.buckets.iter().flatten());
+        let late = self.heap.iter().map(|key| &key.0);
+        self.run.iter().chain(late).chain(far).copied()
+    }
+
+    /// Drops the keys that `keep` refuses.
+    pub fn retain(&mut self, keep: impl Fn(Key) -> bool) {
+        self.run.retain(|&key| keep(key));
+        self.heap.retain(|key| keep(key.0));
+        self.len = self.run.len() + self.heap.len();
+        for level in &mut self.levels {
+            for digit in set_bits(level.occupied) {
+                level.buckets[digit].retain(|&key| keep(key));
+                self.len += level.buckets[digit].len();
+            }
+        }
+    }
+
+    #[inline]
+    fn push_far(&mut self, key: Key) {
+        let time = time_of(key);
+        let height = (time ^ self.horizon).ilog2() / DIGIT_BITS;
+        let digit = (time >> (height * DIGIT_BITS)) as usize % BUCKETS;
+        let level = &mut self.levels[height as usize];
+        level.buckets[digit].push(key);
+        level.occupied |= 1 << digit;
+        self.occupied_levels |= 1 << height;
+    }
+
+    fn push_late(&mut self, key: Key) {
+        self.heap.push(Reverse(key));
+        // Once the heap is most of the queue, the horizon is too far. Rebuilding costs no more
+        // than the pushes that led here.
+        if self.heap.len() > HEAP_LIMIT.max(self.len / 2) {
+            let mut keys = std::mem::take(&mut self.run);
+            keys.extend(self.heap.drain().map(|key| key.0));
+            while self.occupied_levels != 0 {
+                keys.append(&mut self.take_first_bucket().0);
+            }
+            self.spread(&keys);
+        }
+    }
+
+    /// Takes the earliest bucket out of the wheel, and says where it was.
+    fn take_first_bucket(&mut self) -> (Vec<Key>, usize, usize) {
+        let height = self.occupied_levels.trailing_zeros() as usize;
+        let level = &mut self.levels[height];
+        let digit = level.occupied.trailing_zeros() as usize;
+        level.occupied &= level.occupied - 1;
+        if level.occupied == 0 {
+            self.occupied_levels &= self.occupied_levels - 1;
+        }
+        (std::mem::take(&mut level.buckets[digit]), height, digit)
+    }
+
+    /// Brings the earliest bucket near. Any time inside that bucket can be the new horizon,
+    /// because every other key differs from it in the same digit as before.
+    fn refill(&mut self, keep: &impl Fn(Key) -> bool) {
+        let (mut keys, height, digit) = self.take_first_bucket();
+        if keys.len() > SORT_LIMIT {
+            self.spread(&keys);
+        } else {
+            // Asking about them together also lets the owner's cache misses overlap.
+            self.run
+                .extend(keys.iter().copied().filter(|&key| keep(key)));
+            self.len -= keys.len() - self.run.len();
+            self.run.sort_unstable_by(|a, b| b.cmp(a));
+            if self.occupied_levels == 0 {
+                self.horizon = u64::MAX;
+            } else if let Some(&last) = self.run.first() {
+                self.horizon = time_of(last);
+            }
+        }
+        if keys.capacity() <= KEPT_CAPACITY {
+            keys.clear();
+            self.levels[height].buckets[digit] = keys;
+        }
+    }
+
+    /// Makes the earliest time among `keys` the horizon. Nothing is near on entry.
+    fn spread(&mut self, keys: &[Key]) {
+        self.levels.resize_with(LEVELS, || Level {
+            occupied: 0,
+            buckets: [const { Vec::new() }; BUCKETS],
+        });
+        self.horizon = keys
+            .iter()
+            .map(|&key| time_of(key))
+            .fold(u64::MAX, u64::min);
+        for &key in keys {
+            if time_of(key) == self.horizon {
+                self.run.push(key);
+            } else {
+                self.push_far(key);
+            }
+        }
+        self.run.sort_unstable_by(|a, b| b.cmp(a));
+    }
+}
+
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
+}

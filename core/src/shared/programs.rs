@@ -1,0 +1,146 @@
+//! The programs that a timeline has spawned: how they ended, and ending them.
+
+use std::fmt::{self, Display};
+
+use parking_lot::Mutex;
+use tickline_model::page::Page;
+
+use super::link::lives;
+use super::platform::{Process, Standing};
+use crate::error::{Error, Result};
+
+/// How a program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// It exited with this status.
+    Code(i32),
+    /// This signal killed it.
+    Signal(i32),
+}
+
+impl Exit {
+    /// SIGINT, SIGKILL and SIGTERM: what a test sends when it means to end a program.
+    fn looks_intended(self) -> bool {
+        matches!(self, Self::Signal(2 | 9 | 15))
+    }
+}
+
+impl Display for Exit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(formatter, "exited with status {code}"),
+            Self::Signal(signal) => write!(formatter, "was killed by signal {signal}"),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Program {
+    pid: i32,
+    description: String,
+    process: Process,
+    exit: Option<Exit>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Programs {
+    running: Mutex<Vec<Program>>,
+    /// Children inherit a rank, so it finds them even after their parent has ended.
+    ranks: Mutex<Vec<u32>>,
+}
+
+impl Programs {
+    pub fn add(&self, pid: i32, rank: u32, description: String) {
+        self.ranks.lock().push(rank);
+        let program = Process::open(pid).map(|process| Program {
+            pid,
+            description,
+            process,
+            exit: None,
+        });
+        self.running.lock().extend(program);
+    }
+
+    /// For a launcher that reaps its children itself, after which the kernel cannot tell us.
+    pub fn report_exit(&self, pid: i32, exit: Exit) {
+        let mut running = self.running.lock();
+        running
+            .iter_mut()
+            .filter(|program| program.pid == pid)
+            .for_each(|program| program.exit = Some(exit));
+    }
+
+    /// Notes how programs have ended, before anyone reaps them.
+    pub fn poll(&self) {
+        for program in self
+            .running
+            .lock()
+            .iter_mut()
+            .filter(|program| program.exit.is_none())
+        {
+            if let Standing::Ended(exit) = program.process.standing() {
+                program.exit = Some(exit);
+            }
+        }
+    }
+
+    /// Forgets the programs whose launcher has seen them end.
+    pub fn forget_reaped(&self) {
+        self.running
+            .lock()
+            .retain(|program| program.process.standing() != Standing::Reaped);
+    }
+
+    /// Reports each failure once. Until time has moved, a kill is taken to be the caller's doing.
+    pub fn check(&self, time_has_moved: bool) -> Result<()> {
+        self.poll();
+        let mut running = self.running.lock();
+        let is_fine =
+            |exit: Exit| exit == Exit::Code(0) || (exit.looks_intended() && !time_has_moved);
+        running.retain(|program| !program.exit.is_some_and(is_fine));
+        match running
+            .extract_if(.., |program| program.exit.is_some())
+            .next()
+        {
+            Some(Program {
+                description,
+                exit: Some(exit),
+                ..
+            }) => Err(Error::ProgramFailed(format!(
+                "{description} {exit} before the condition held"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn ask_to_end(&self) {
+        self.running
+            .lock()
+            .iter()
+            .for_each(|program| program.process.terminate());
+    }
+
+    pub fn have_ended(&self) -> bool {
+        self.running
+            .lock()
+            .iter()
+            .all(|program| program.process.standing() != Standing::Running)
+    }
+
+    /// Kills them, with all that they started.
+    pub fn kill(&self, page: &Page) {
+        let ranks = std::mem::take(&mut *self.ranks.lock());
+        let members = page.members().iter().filter(|member| member.pid() != 0);
+        let members = members.filter(|member| ranks.contains(&member.seat().rank));
+        let orphans =
+            members.filter_map(|member| Process::open(member.pid()).filter(|_| lives(member)));
+        let programs = std::mem::take(&mut *self.running.lock());
+        Process::kill_trees(
+            programs
+                .into_iter()
+                .map(|program| program.process)
+                .chain(orphans)
+                .collect(),
+        );
+    }
+}

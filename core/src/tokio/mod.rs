@@ -1,0 +1,28 @@
+//! Virtual time on tokio.
+
+mod reactor;
+mod runner;
+
+use std::sync::Arc;
+
+pub use runner::{Runner, run};
+use tokio::runtime::{Handle, RuntimeFlavor};
+
+use crate::clock::IsParked;
+use crate::error::{Error, Result};
+
+/// `None` outside a runtime.
+pub(crate) fn watch_current_runtime() -> Result<Option<IsParked>> {
+    let Ok(runtime) = Handle::try_current() else {
+        return Ok(None);
+    };
+    if runtime.runtime_flavor() != RuntimeFlavor::CurrentThread {
+        return Err(Error::Unsupported(
+            "a clock cannot be advanced from a multi-thread tokio runtime, whose tasks run in no fixed order\nhelp: use a plain #[tokio::test], or tickline::run".into(),
+        ));
+    }
+    let metrics = runtime.metrics();
+    Ok(Some(Arc::new(move || {
+        metrics.worker_park_unpark_count(0) % 2 == 1
+    })))
+}

@@ -1,0 +1,128 @@
+//! Whether our runtime has I/O to collect. It parks before it polls for I/O, and does not say what
+//! a poll found.
+
+#[cfg(target_os = "linux")]
+pub use linux::Reactor;
+#[cfg(not(target_os = "linux"))]
+pub use portable::Reactor;
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+    use std::time::Duration;
+
+    use rustix::event::epoll::{self, EventData, EventFlags};
+    use rustix::fs::{Mode, OFlags};
+    use tokio::net::unix::pipe::Receiver;
+
+    use crate::census::OwnSockets;
+    use crate::error::{Error, Result};
+    use crate::os;
+    use crate::os::procfs::ProcFile;
+
+    /// The runtime's epoll descriptor.
+    #[derive(Debug)]
+    pub struct Reactor {
+        epoll: OwnedFd,
+        /// `/proc/self/fd`, whose size is the number of open descriptors, and that size at the start.
+        /// `None` once there may be sockets.
+        untouched: Option<(OwnedFd, u64)>,
+    }
+
+    impl Reactor {
+        /// Finds the current runtime's epoll: the one that knows a descriptor just given to it.
+        pub fn find() -> Result<Self> {
+            let doing = "find the runtime's I/O driver";
+            let (probe, writer) = std::io::pipe().map_err(Error::os(doing))?;
+            let probe = Receiver::from_owned_fd(probe.into()).map_err(Error::os(doing))?;
+            let descriptors = ProcFile::new("/proc/self/fd".into())
+                .entries()
+                .map_err(Error::os(doing))?;
+            let epoll = descriptors.into_iter().rev().find_map(|fd| {
+                // SAFETY: the borrow lasts for two calls that the kernel refuses, and nothing more,
+                // unless the descriptor is the runtime's own, which is open.
+                let candidate = unsafe { std::os::fd::BorrowedFd::borrow_raw(fd) };
+                epoll::modify(
+                    candidate,
+                    &probe,
+                    EventData::new_u64(0),
+                    EventFlags::empty(),
+                )
+                .ok()?;
+                candidate.try_clone_to_owned().ok()
+            });
+            let epoll =
+                epoll.ok_or_else(|| Error::os(doing)("no epoll descriptor holds its sockets"))?;
+            drop((probe, writer));
+            let directory = rustix::fs::open(
+                "/proc/self/fd",
+                OFlags::RDONLY | OFlags::CLOEXEC,
+                Mode::empty(),
+            );
+            let untouched = directory
+                .ok()
+                .and_then(|directory| count(&directory).map(|count| (directory, count)));
+            Ok(Self { epoll, untouched })
+        }
+
+        pub fn has_events(&mut self) -> bool {
+            self.wait(Duration::ZERO)
+        }
+
+        /// Says whether I/O ended the wait.
+        pub fn wait(&mut self, limit: Duration) -> bool {
+            let has_events = os::wait_readable(self.epoll.as_fd(), Some(limit));
+            self.untouched.take_if(|_| has_events);
+            has_events
+        }
+
+        /// Looking at sockets costs more than a step, so it starts when there may be any.
+        pub fn sockets(&mut self) -> OwnSockets {
+            self.untouched
+                .take_if(|(directory, at_start)| count(directory) != Some(*at_start));
+            match self.untouched {
+                Some(_) => OwnSockets::Default,
+                None => OwnSockets::InEpoll(self.epoll.as_raw_fd()),
+            }
+        }
+    }
+
+    /// `None` before Linux 6.2.
+    fn count(directory: &OwnedFd) -> Option<u64> {
+        Some(rustix::fs::fstat(directory).ok()?.st_size as u64).filter(|&count| count > 0)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod portable {
+    use std::time::Duration;
+
+    use crate::census::OwnSockets;
+    use crate::error::Result;
+
+    /// Rounds of I/O that the runtime is given before each step.
+    const ROUNDS: u32 = 4;
+
+    #[derive(Debug)]
+    pub struct Reactor(u32);
+
+    impl Reactor {
+        pub fn find() -> Result<Self> {
+            Ok(Self(0))
+        }
+
+        pub fn has_events(&mut self) -> bool {
+            self.0 = (self.0 + 1) % (ROUNDS + 1);
+            self.0 != 0
+        }
+
+        pub fn wait(&mut self, limit: Duration) -> bool {
+            crate::os::sleep(limit);
+            false
+        }
+
+        pub fn sockets(&mut self) -> OwnSockets {
+            OwnSockets::Default
+        }
+    }
+}
