@@ -36,7 +36,7 @@ pub use tickline_model::time::{Class, INVALID_NS};
 
 pub use crate::census::OwnSockets;
 pub use crate::clock::*;
-pub use crate::driver::{DEFAULT_STALL_LIMIT, Goal, Manner};
+pub use crate::driver::{DEFAULT_STALL_LIMIT, Goal, Manner, stall_limit_under};
 pub use crate::error::{Error, Notice, NoticeKind, Result};
 pub use crate::event::{Event, Sink, TimerId};
 pub use crate::timeline::{checked_time, time_after};

@@ -96,7 +96,7 @@ impl Scheduler {
             changes_seen: state.firings + state.activity,
             start_ns: state.timeline.now_ns(),
             is_driving: true,
-            runs_callbacks: part != Part::Background,
+            runs_callbacks: part != Part::Background && goal != Goal::Settle,
             closing_ends_ns: None,
         };
         Ok(Advance {

@@ -39,6 +39,6 @@ pub use sleep::Sleep;
 pub use status::{Participant, Status};
 pub use threads::Thread;
 pub use timeout::{Elapsed, Timeout, timeout};
-pub use timer::{Callback, Timer};
+pub use timer::{Callback, Timer, checked_period};
 pub use wait::{Blocker, Waited};
 pub use wall::HostWall;

@@ -214,7 +214,8 @@ impl State {
     }
 }
 
-pub(super) fn checked_period(period_ns: i128) -> Result<i64> {
+/// Checks that a length of time can be an interval's period.
+pub fn checked_period(period_ns: i128) -> Result<i64> {
     i64::try_from(period_ns)
         .ok()
         .filter(|&period_ns| period_ns > 0)

@@ -169,7 +169,10 @@ impl HostWall {
         };
         state.edit_walls(|walls| walls.apply(self.host, fault, context))?;
         scheduler.follow_walls(&mut state);
-        state.release_overdue();
+        // Timers armed on now stay queued, so that later ties can still go ahead of them.
+        if !state.date_timers.is_empty() {
+            state.release_overdue();
+        }
         scheduler.unlock(state);
         Ok(())
     }

@@ -20,6 +20,14 @@ const LARGEST_SPIN_STEP_NS: i64 = 86_400_000_000_000;
 /// Firings between looks at the real clock, and at a condition during one crowded instant.
 const FIRINGS_PER_LOOK: u32 = 1024;
 
+/// The stall limit for a test with this timeout: short enough that a stall is named before the
+/// runner gives up on the test.
+pub fn stall_limit_under(test_timeout: Option<Duration>) -> Duration {
+    test_timeout.map_or(DEFAULT_STALL_LIMIT, |timeout| {
+        DEFAULT_STALL_LIMIT.min(timeout / 5 * 3)
+    })
+}
+
 /// What an advance is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
@@ -34,6 +42,8 @@ pub enum Goal {
     },
     /// Skip until dropped, giving way to any other advance.
     Skip,
+    /// Let all work finish. Nothing fires, not even what is due now.
+    Settle,
 }
 
 /// Whether the advancer can do its own work and I/O between steps.
@@ -192,16 +202,20 @@ impl Driver {
         match self.goal {
             Goal::To(time_ns) | Goal::Suspend(time_ns) => Some(time_ns),
             Goal::Until { limit_ns } => limit_ns,
-            Goal::Skip => None,
+            Goal::Skip | Goal::Settle => None,
         }
     }
 
     #[inline]
     fn when_idle(&mut self, times: Times, real_ns: impl Fn() -> i64) -> Action {
         self.pace_offset_ns = None;
-        if let Goal::Suspend(time_ns) = self.goal {
-            self.goal = Goal::To(time_ns);
-            return Action::Move(time_ns);
+        match self.goal {
+            Goal::Suspend(time_ns) => {
+                self.goal = Goal::To(time_ns);
+                return Action::Move(time_ns);
+            }
+            Goal::Settle => return Action::Finish(times.now_ns),
+            _ => {}
         }
         let looks = self.firings.is_multiple_of(FIRINGS_PER_LOOK);
         // An instant is finished before the condition is tested, or its other timers would be

@@ -1,0 +1,40 @@
+//! What a binding with its own firing loop relies on.
+
+use std::time::Duration;
+
+use tickline::{
+    Class, DEFAULT_STALL_LIMIT, Goal, Manner, Own, Scheduler, Step, Timer, stall_limit_under,
+};
+
+#[test]
+fn settling_waits_for_work_and_fires_nothing() {
+    let clock = Scheduler::new_virtual(0).unwrap();
+    clock.arm(0, Class::Ordinary, Timer::Token(7)).unwrap();
+    let mut advance = clock.begin(Goal::Settle, Manner::Async).unwrap();
+    assert_eq!(advance.step(), Ok(Step::Settle));
+    let busy = advance.step_with(Own::Running("a read"));
+    assert_eq!(busy, Ok(Step::Wait(Duration::ZERO)));
+    assert_eq!(advance.step(), Ok(Step::Done));
+    assert_eq!((clock.now_ns(), clock.pending()), (0, 1));
+}
+
+#[test]
+fn a_fault_does_not_reorder_timers_that_are_due() {
+    let clock = Scheduler::new_virtual(0).unwrap();
+    clock.arm(0, Class::Ordinary, Timer::Token(2)).unwrap();
+    clock.wall(None).unwrap().jump(5).unwrap();
+    clock.arm(0, Class::Immediate, Timer::Token(1)).unwrap();
+    let mut advance = clock.begin(Goal::To(0), Manner::Sync).unwrap();
+    for token in [1, 2] {
+        let deadline_ns = 0;
+        assert_eq!(advance.step(), Ok(Step::Fire { token, deadline_ns }));
+    }
+}
+
+#[test]
+fn the_stall_limit_is_below_a_tests_timeout() {
+    let under = |seconds| stall_limit_under(Some(Duration::from_secs(seconds)));
+    assert_eq!(under(5), Duration::from_secs(3));
+    assert_eq!(under(60), DEFAULT_STALL_LIMIT);
+    assert_eq!(stall_limit_under(None), DEFAULT_STALL_LIMIT);
+}
