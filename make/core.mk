@@ -1,0 +1,43 @@
+# The core, the C ABI, and the tests that cross languages.
+.PHONY: build-core test-core test-rust test-across lint-core bench-core header demo
+
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
+LINK_TICKLINE := -Ltarget/release -ltickline -Wl,-rpath,$(CURDIR)/target/release -pthread
+PRINT_HEADER := cargo run --quiet -p tickline-ffi --example header
+C_TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard \
+	tests/abi/test_*.c tests/conformance/runners/*.c tests/sharing/programs/*.c))
+
+build-core:
+	cargo build --release -p tickline-ffi
+	@ln -sf libtickline.so target/release/libtickline.so.1
+
+header:
+	$(PRINT_HEADER) > include/tickline.h
+
+build/%: %.c include/tickline.h tests/abi/check.h | build-core
+	@mkdir -p $(@D)
+	$(CC) -std=c99 -D_GNU_SOURCE $(CFLAGS) $(C_WARNINGS) -Iinclude -Itests/abi $< -o $@ $(LINK_TICKLINE)
+
+build/%: %.cpp include/tickline.h | build-core
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(CXXFLAGS) $(C_WARNINGS) -Iinclude $< -o $@ $(LINK_TICKLINE)
+
+test-core: test-rust test-across
+
+test-rust: build-preload
+	TICKLINE_PRELOAD=$(CURDIR)/target/release/libtickline_preload.so \
+		cargo test -p tickline-model -p tickline -p tickline-tests
+
+test-across: build-core build-preload build-python build-node $(C_TEST_PROGRAMS)
+	cargo build -p tickline-tests
+	$(VENV)/bin/python -m pytest -q tests/abi tests/conformance tests/sharing
+
+lint-core:
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy -p tickline --no-default-features -- -D warnings
+	$(PRINT_HEADER) | diff -u include/tickline.h -
+	$(CC) -std=c99 $(C_WARNINGS) -fsyntax-only -x c include/tickline.h
+	$(CXX) -std=c++17 $(C_WARNINGS) -fsyntax-only -x c++ include/tickline.h
