@@ -149,12 +149,13 @@ impl Alarm {
         left_ns.clamp(1, longest_ns.into()) as i64
     }
 
-    /// Gives the slot back, and says whether the advancer had fired it. Call it once.
-    pub fn release(self) -> bool {
-        self.slot.is_some_and(|slot| {
-            let had_fired = slot.disarm();
-            slot.free();
-            had_fired
-        })
+    /// Withdraws the deadline, and says whether the advancer had fired it.
+    pub fn withdraw(self) -> bool {
+        self.slot.is_some_and(Slot::disarm)
+    }
+
+    /// Gives the slot back. Call it once.
+    pub fn release(self) {
+        self.slot.inspect(|slot| slot.free());
     }
 }

@@ -36,7 +36,7 @@ fn set_wall(timeline: &Timeline, date_ns: impl FnOnce(i128) -> Option<i128>) -> 
 fn tell_of_change(timeline: &Timeline, index: usize, slot: &Slot) {
     let pid = slot.pid();
     match slot.wake() {
-        _ if pid == 0 => {}
+        _ if pid == 0 || !slot.follows_walls() => {}
         Wake::Pipe => {
             // Opened for reading too, so that a dead reader cannot raise SIGPIPE.
             let flags = OFlags::RDWR | OFlags::NONBLOCK;
@@ -45,7 +45,7 @@ fn tell_of_change(timeline: &Timeline, index: usize, slot: &Slot) {
                 let _ = rustix::io::write(pipe, &[0]);
             }
         }
-        Wake::Signal(number) if slot.watches_walls.load(SeqCst) != 0 && !timeline.is_apart => {
+        Wake::Signal(number) if !timeline.is_apart => {
             // The signal would kill a stranger that had inherited the pid.
             let mut members = timeline.page.members().iter();
             if members.any(|m| m.pid() == pid && !kernel::has_ended(pid, m.seen_ns.load(SeqCst))) {

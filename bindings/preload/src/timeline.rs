@@ -96,7 +96,7 @@ fn join() -> Option<Timeline> {
     // SAFETY: the program has not begun, so nothing changes its variables.
     let variable = |name| unsafe { environment::get(environment::at_start(), name) };
     let name = variable(page::TIMELINE_VARIABLE).filter(|name| !name.is_empty())?;
-    let Some(directory) = Directory::named(name, variable("TICKLINE_DIR")) else {
+    let Some(directory) = Directory::named(name, variable(page::ROOT_VARIABLE)) else {
         fail!("the path of timeline \"{}\" is too long", Lossy(name));
     };
     let page = directory.map_page();

@@ -215,7 +215,7 @@ impl SharedTimeline {
     }
 
     /// For a binding's `spawn`: what to start one program with. `ld_preload` is the `LD_PRELOAD`
-    /// that it would otherwise have. Follow it with [`Self::spawned`].
+    /// that it would otherwise have. With the preload, call [`shared::check_program`] first. Follow it with [`Self::spawned`].
     pub fn prepare(&self, options: SpawnOptions<'_>, ld_preload: &OsStr) -> Result<Launch> {
         if self.is_closed() {
             return Err(Error::TimelineLost(format!(
@@ -258,7 +258,11 @@ impl SharedTimeline {
             || std::env::var_os("LD_PRELOAD"),
             |(_, value)| value.map(Into::into),
         );
-        let launch = self.prepare(options.into(), &ld_preload.unwrap_or_default())?;
+        let options = options.into();
+        if options.preload {
+            shared::check_command(command)?;
+        }
+        let launch = self.prepare(options, &ld_preload.unwrap_or_default())?;
         let program = command.get_program().to_string_lossy().into_owned();
         // A skipper on another thread must not move time before the child is counted.
         let _starting = self

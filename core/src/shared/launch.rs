@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 const PRELOAD_FILE: &str = "libtickline_preload.so";
 const PRELOAD_VARIABLE: &str = "TICKLINE_PRELOAD";
 const LOADER_VARIABLE: &str = "LD_PRELOAD";
+const LOADER_SEPARATORS: [char; 2] = [':', ' '];
 
 static PRELOAD_PATH: Mutex<Option<PathBuf>> = Mutex::new(None);
 
@@ -41,13 +42,46 @@ pub(crate) fn variables(
         (RANK_VARIABLE.into(), seat.rank.to_string().into()),
     ];
     if let Some(others) = preload {
-        let mut libraries = find_preload()?.into_os_string();
-        if !others.is_empty() {
-            libraries.extend([OsStr::new(":"), others]);
-        }
-        env.push((LOADER_VARIABLE.into(), libraries));
+        env.push((LOADER_VARIABLE.into(), libraries(directory, others)?));
     }
     Ok(Launch { env, seat })
+}
+
+/// `others` and then ours: last, because allocators and sanitizers expect to be first.
+fn libraries(directory: &Directory, others: &OsStr) -> Result<OsString> {
+    let is_ours = |path: &str| path.ends_with(PRELOAD_FILE);
+    let mut libraries = match others.to_str() {
+        // A launcher that is itself preloaded passes on a copy of ours, and two would clash.
+        Some(text) => {
+            let kept = text
+                .split(LOADER_SEPARATORS)
+                .filter(|path| !path.is_empty() && !is_ours(path));
+            kept.collect::<Vec<_>>().join(":").into()
+        }
+        None => others.to_owned(),
+    };
+    if !libraries.is_empty() {
+        libraries.push(":");
+    }
+    libraries.push(nameable(directory, find_preload()?)?);
+    Ok(libraries)
+}
+
+/// `LD_PRELOAD` has no quoting, so a path with a separator in it is reached through a link.
+fn nameable(directory: &Directory, library: PathBuf) -> Result<PathBuf> {
+    let is_nameable = |path: &PathBuf| !path.to_string_lossy().contains(LOADER_SEPARATORS);
+    if is_nameable(&library) {
+        return Ok(library);
+    }
+    let link = directory.path().join(PRELOAD_FILE);
+    #[cfg(unix)]
+    let _ = std::os::unix::fs::symlink(&library, &link);
+    Some(link).filter(|link| is_nameable(link) && link.exists()).ok_or_else(|| {
+        Error::Unsupported(format!(
+            "cannot preload {}: {LOADER_VARIABLE} cannot hold a space or a colon\nhelp: set {PRELOAD_VARIABLE} to a copy whose path has none",
+            library.display()
+        ))
+    })
 }
 
 fn find_preload() -> Result<PathBuf> {

@@ -184,7 +184,8 @@ impl Link {
         let now_ns = self.now_ns();
         let overdue = self
             .pending(now_ns)
-            .filter(|next| next.deadline_ns <= now_ns && !next.is_own);
+            .filter(|next| next.deadline_ns <= now_ns && !next.is_own)
+            .filter(|next| self.may_wake(&self.page().slots()[next.index]));
         overdue.for_each(|next| self.fire(next));
     }
 
@@ -227,9 +228,19 @@ impl Link {
         self.release_overdue();
     }
 
+    /// Outside an advance nobody clears the dead away, and a signal would kill a stranger that has
+    /// been given a dead process's pid.
+    fn may_wake(&self, slot: &Slot) -> bool {
+        let pid = slot.pid();
+        let mut entries = self.page().members().iter();
+        pid != 0
+            && (slot.wake() == Wake::Pipe
+                || entries.any(|member| member.pid() == pid && lives(member)))
+    }
+
     fn wake_where(&self, chosen: impl Fn(&Slot) -> bool) {
         let slots = self.page().slots().iter().enumerate();
-        for (index, _) in slots.filter(|(_, slot)| slot.pid() != 0 && chosen(slot)) {
+        for (index, _) in slots.filter(|(_, slot)| chosen(slot) && self.may_wake(slot)) {
             self.ringer.wake(&self.directory, index);
         }
     }
@@ -237,7 +248,7 @@ impl Link {
     /// Changes the walls for every process, and has each look at its waits for a date.
     pub fn edit_walls<T>(&self, edit: impl FnOnce(&mut Walls) -> Result<T>) -> Result<T> {
         let result = self.directory.edit_walls(edit)?;
-        self.wake_where(|slot| slot.wake() == Wake::Pipe);
+        self.wake_where(Slot::follows_walls);
         if self.advancer().is_none() {
             self.release_overdue();
         }

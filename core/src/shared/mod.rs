@@ -11,6 +11,7 @@ mod link;
 )]
 pub(crate) mod platform;
 mod programs;
+mod refusal;
 
 pub(crate) use launch::variables;
 pub use launch::{Launch, set_preload_path};
@@ -18,6 +19,7 @@ pub(crate) use link::{Link, Next, lives};
 pub use platform::{CAN_SHARE, Directory};
 pub use programs::Exit;
 pub(crate) use programs::Programs;
+pub use refusal::{check_command, check_program};
 
 /// What a new timeline starts as.
 #[derive(Clone, Debug, Default)]

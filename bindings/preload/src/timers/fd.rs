@@ -182,7 +182,9 @@ impl Descriptor {
     }
 
     pub fn stop_watching(&mut self) {
-        self.watch.take().map(|watch| watch.alarm.release());
+        if let Some(watch) = self.watch.take() {
+            watch.alarm.release()
+        }
     }
 
     pub fn leave_watch_to_parent(&mut self) {

@@ -77,7 +77,9 @@ impl Timer {
     }
 
     fn disarm(&mut self) {
-        self.alarm.take().map(Alarm::release);
+        if let Some(alarm) = self.alarm.take() {
+            alarm.release();
+        }
         if let Target::Fd(descriptor) = &mut self.target {
             descriptor.stop_watching();
         }

@@ -92,7 +92,9 @@ impl Table {
     }
 
     pub(super) fn set(&mut self, timeline: &Timeline, index: usize, setting: Setting) {
-        self.timers[index].alarm.take().map(Alarm::release);
+        if let Some(alarm) = self.timers[index].alarm.take() {
+            alarm.release();
+        }
         self.timers[index].period_ns = setting.period_ns;
         let Some(due) = setting.due else {
             return;

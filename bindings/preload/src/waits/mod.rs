@@ -205,9 +205,10 @@ impl Wait {
         unsafe { kernel::call(libc::SYS_timer_delete, [self.look_timer as usize]) };
         // The advancer fires and then signals. Left to arrive later, its signal would interrupt
         // a call that we do not repeat.
-        if self.alarm.get().release() && !self.was_signalled.get() {
+        if self.alarm.get().withdraw() && !self.was_signalled.get() {
             signal::take(self.timeline.signal, LOOK_NS);
         }
+        self.alarm.get().release();
     }
 }
 

@@ -34,6 +34,8 @@ pub const PAGE_FILE: &str = "page";
 pub const WRITER_LOCK_FILE: &str = "writer.lock";
 /// Names a process's timeline: a name, or the path of its directory.
 pub const TIMELINE_VARIABLE: &str = "TICKLINE_TIMELINE";
+/// Names the directory that holds named timelines.
+pub const ROOT_VARIABLE: &str = "TICKLINE_DIR";
 /// Names a process's host.
 pub const HOST_VARIABLE: &str = "TICKLINE_HOST";
 /// Breaks ties between the processes of one host.

@@ -22,7 +22,7 @@ pub enum Deadline {
 pub enum Wake {
     /// Write a byte to the pipe `wake-INDEX` in the timeline's directory. For a linked queue.
     Pipe,
-    /// Zero [`Slot::timespec`] and send this signal to the slot's thread. For a preloaded wait.
+    /// Send this signal to the slot's thread. For a preloaded wait or kernel timer.
     Signal(i32),
 }
 
@@ -46,8 +46,6 @@ pub struct Slot {
     /// a reader that sees one ticket before and after has read them whole.
     ticket: AtomicU64,
     deadline_ns: AtomicI64,
-    /// The timeout that a preloaded wait hands to the kernel: seconds, then nanoseconds.
-    pub timespec: [AtomicI64; 2],
     pid: AtomicI32,
     tid: AtomicI32,
     host: AtomicU32,
@@ -105,6 +103,11 @@ impl Slot {
             0 => Wake::Pipe,
             signal => Wake::Signal(signal),
         }
+    }
+
+    /// Whether a change to the walls should wake it.
+    pub fn follows_walls(&self) -> bool {
+        self.wake() == Wake::Pipe || self.watches_walls.load(SeqCst) != 0
     }
 
     /// What is published, unless the slot is disarmed, fired or just being changed.

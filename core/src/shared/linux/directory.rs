@@ -9,15 +9,13 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use memmap2::MmapRaw;
 use rustix::fs::{CWD, FlockOperation, RenameFlags};
-use tickline_model::page::{MAGIC, PAGE_FILE, Page, VERSION};
+use tickline_model::page::{MAGIC, PAGE_FILE, Page, ROOT_VARIABLE, VERSION, WRITER_LOCK_FILE};
 
 use super::{boottime_ns, is_alive};
 use crate::error::{Error, Result};
 use crate::os;
 use crate::shared::Founding;
 
-const ROOT_VARIABLE: &str = "TICKLINE_DIR";
-const WRITER_LOCK_FILE: &str = "writer.lock";
 const PRIVATE: u32 = 0o700;
 const MOST_NAME_BYTES: usize = 64;
 
@@ -84,6 +82,8 @@ impl Directory {
         header.start_monotonic_ns.store(os::real_ns(), SeqCst);
         header.seed.store(founding.seed, SeqCst);
         header.live.store(founding.live.into(), SeqCst);
+        let namespace = fs::metadata("/proc/self/ns/pid").map_or(0, |link| link.ino());
+        header.pid_namespace.store(namespace, SeqCst);
         if !founding.lasting {
             header.owner_pid.store(std::process::id() as i32, SeqCst);
             header.owner_seen_ns.store(boottime_ns(), SeqCst);

@@ -99,9 +99,6 @@ impl Ringer {
                 }
             }
             Wake::Signal(signal) => {
-                slot.timespec
-                    .iter()
-                    .for_each(|field| field.store(0, SeqCst));
                 // SAFETY: `tgkill` takes three integers and touches no memory.
                 unsafe { libc::syscall(libc::SYS_tgkill, slot.pid(), slot.tid(), signal) };
             }
