@@ -19,6 +19,7 @@ mod next;
 mod report;
 
 mod alarm;
+mod buffering;
 mod clock;
 mod environment;
 mod kernel;

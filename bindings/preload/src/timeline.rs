@@ -158,6 +158,7 @@ impl Timeline {
                 self.page.claim_member(pid, self.seat, seen_ns)
             })
         });
+        self.page.members()[index].preloaded.store(1, SeqCst);
         self.page.members()[index].joined.store(1, SeqCst);
         index
     }

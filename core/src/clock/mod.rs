@@ -24,6 +24,7 @@ mod timeout;
 mod timer;
 mod wait;
 mod wall;
+mod wall_mirror;
 mod watchdog;
 
 pub use advance::{Advance, Step};

@@ -35,7 +35,11 @@ impl Scheduler {
     }
 
     fn counted_now_ns(&self) -> i64 {
-        let now_ns = self.uncounted_now_ns();
+        self.count_read(self.uncounted_now_ns())
+    }
+
+    /// Gives now again, which has moved if this read completed a spin.
+    pub(super) fn count_read(&self, now_ns: i64) -> i64 {
         let mut reads = READS.get();
         let spin = reads.read(now_ns, os::times_waited);
         READS.set(reads);
@@ -53,9 +57,15 @@ impl Scheduler {
     fn linked_now_ns(&self) -> i64 {
         match &*self.inner.link.load() {
             Some(link) => link.now_ns(),
-            // The timeline was closed just now.
-            None => self.lock().timeline.now_ns(),
+            // Unless the clock is live, its timeline was closed just now.
+            None => (self.live_ns(os::real_ns)).unwrap_or_else(|| self.lock().timeline.now_ns()),
         }
+    }
+
+    /// What a live clock made in this process reads when the machine's reads `real_ns`.
+    pub(super) fn live_ns(&self, real_ns: impl FnOnce() -> i64) -> Option<i64> {
+        let now_ns = self.inner.live_offset_ns? + i128::from(real_ns());
+        Some(now_ns.try_into().unwrap_or(i64::MAX))
     }
 
     /// Lets the advancer know, or takes a step itself if this thread is the one that would.
@@ -90,7 +100,7 @@ impl Scheduler {
 
     /// Chooses how now is read, after the clock has been linked or has begun or ended skipping.
     pub(super) fn route_reads(&self, state: &State) {
-        let now_ns = if state.link.is_some() {
+        let now_ns = if state.link.is_some() || self.inner.live_offset_ns.is_some() {
             INVALID_NS
         } else {
             state.timeline.now_ns()

@@ -79,6 +79,7 @@ impl Pump {
 impl Scheduler {
     pub(super) fn follows_real_time(&self, state: &State) -> bool {
         self.kind() == Kind::System
+            || self.inner.live_offset_ns.is_some()
             || state
                 .link
                 .as_ref()

@@ -11,6 +11,7 @@ use tickline_model::time::INVALID_NS;
 
 use super::state::State;
 use super::threads::Thread;
+use super::wall_mirror::WallMirror;
 use crate::census::{Census, OwnSockets};
 use crate::error::{Notice, NoticeKind, Result};
 use crate::event::Sink;
@@ -23,7 +24,7 @@ use crate::timeline::checked_time;
 pub enum Kind {
     /// The machine.
     System,
-    /// Advances, by this process or, once shared, by any.
+    /// Advances, by this process or, once shared, by any; or real time, if it is live.
     Virtual,
     /// A timeline that another process made.
     Attached,
@@ -37,6 +38,9 @@ pub(super) struct Inner {
     /// A private clock's now.
     pub now_ns: AtomicI64,
     pub kind: Kind,
+    /// For a live clock made in this process: now, less the machine's monotonic clock.
+    pub live_offset_ns: Option<i128>,
+    pub walls: WallMirror,
     /// A copy of the state's, for reading time without the lock.
     pub link: ArcSwapOption<Link>,
     pub state: Mutex<State>,
@@ -77,6 +81,18 @@ impl Scheduler {
         Ok(Self::new(Kind::Virtual, checked_time(start_ns.into())?))
     }
 
+    /// A private clock whose now starts at `start_ns` and follows real elapsed time. It takes wall
+    /// faults and can be shared, but not advanced.
+    pub fn new_live(start_ns: i64) -> Result<Self> {
+        let offset_ns = i128::from(checked_time(start_ns.into())?) - i128::from(os::real_ns());
+        let scheduler = Self::build(Kind::Virtual, start_ns, Some(offset_ns));
+        let mut state = scheduler.inner.state.lock();
+        state.is_watched = true;
+        scheduler.route_reads(&state);
+        drop(state);
+        Ok(scheduler)
+    }
+
     /// A clock on the machine's time.
     pub fn system() -> Self {
         let scheduler = Self::new(Kind::System, os::system_now_ns());
@@ -85,11 +101,17 @@ impl Scheduler {
     }
 
     pub(super) fn new(kind: Kind, now_ns: i64) -> Self {
-        let is_virtual = kind == Kind::Virtual;
+        Self::build(kind, now_ns, None)
+    }
+
+    fn build(kind: Kind, now_ns: i64, live_offset_ns: Option<i128>) -> Self {
+        let is_virtual = kind == Kind::Virtual && live_offset_ns.is_none();
         let inner = Arc::new(Inner {
             plain_now_ns: AtomicI64::new(if is_virtual { now_ns } else { INVALID_NS }),
             now_ns: AtomicI64::new(now_ns),
             kind,
+            live_offset_ns,
+            walls: WallMirror::default(),
             link: ArcSwapOption::empty(),
             state: Mutex::new(State::new(now_ns)),
             census: Mutex::new(None),
@@ -112,6 +134,11 @@ impl Scheduler {
     /// Where this clock's now comes from.
     pub fn kind(&self) -> Kind {
         self.inner.kind
+    }
+
+    /// Whether this is a timeline whose now follows real elapsed time.
+    pub fn is_live(&self) -> bool {
+        self.kind() != Kind::System && self.follows_real_time(&self.lock())
     }
 
     /// Whether `other` is a handle to this same clock.

@@ -16,7 +16,7 @@ use super::state::State;
 use super::status::Status;
 use crate::driver::{Goal, Manner};
 use crate::error::{Error, Result};
-use crate::shared::{self, Directory, Exit, Founding, Launch, Link, Programs};
+use crate::shared::{Directory, Exit, Founding, Launch, Link, Programs};
 use crate::wall::Walls;
 
 /// How much time `close` skips for programs to end by themselves.
@@ -137,9 +137,15 @@ impl Scheduler {
             name: options.name,
             now_ns: state.timeline.now_ns(),
             seed: state.seed,
+            live: self.inner.live_offset_ns.is_some(),
             walls: state.walls.clone(),
             ..Founding::default()
         })?;
+        // A live clock has gone on while the page was made, and must not go back.
+        let header = &directory.page().header;
+        if let Some(start_ns) = self.live_ns(|| header.start_monotonic_ns.load(SeqCst)) {
+            header.start_ns.store(start_ns, SeqCst);
+        }
         let link = Link::join(directory.clone(), Seat::default())
             .inspect_err(|_| directory.remove_files())?;
         self.set_link(&mut state, Some(Arc::new(link)));
@@ -195,6 +201,11 @@ impl SharedTimeline {
         self.link.directory.path()
     }
 
+    /// The timeline's files.
+    pub fn directory(&self) -> &Directory {
+        &self.link.directory
+    }
+
     /// The clock that is shared.
     pub fn scheduler(&self) -> &Scheduler {
         &self.scheduler
@@ -223,11 +234,7 @@ impl SharedTimeline {
                 self.name()
             )));
         }
-        shared::variables(
-            &self.link.directory,
-            options.host,
-            options.preload.then_some(ld_preload),
-        )
+        (self.link.directory).launch(options.host, options.preload.then_some(ld_preload))
     }
 
     /// Says that `program` has been started, as `pid`. It holds time while it starts, its failure
@@ -239,7 +246,13 @@ impl SharedTimeline {
             host => format!("{program:?} on host {host:?} (pid {pid})"),
         };
         self.programs.add(pid, launch.seat.rank, description);
-        self.link.enter_child(pid, launch.seat)
+        self.link.directory.enter(pid as u32, launch)
+    }
+
+    /// Has `close` end a program that another process launched with this rank, and all that it
+    /// started, if they are still there.
+    pub fn adopt(&self, pid: u32, rank: u32) {
+        self.programs.adopt(self.link.page(), pid as i32, rank);
     }
 
     /// Says how a spawned program ended, for a launcher that reaps its children at once.
@@ -312,7 +325,7 @@ impl SharedTimeline {
             return;
         }
         self.link.close();
-        state.walls = Walls::load(self.link.page());
+        (self.scheduler).keep_walls(&mut state, Walls::load(self.link.page()));
         (state.programs, state.lost) = (None, None);
         let pump = state.pump.take();
         self.scheduler.set_link(&mut state, None);
@@ -327,8 +340,16 @@ impl SharedTimeline {
         if let Some(advance) = self.begin_close(Manner::Sync) {
             // Whatever stops them from ending, they are killed next.
             let _ = advance.finish_blocking(|| None::<()>);
+        } else if self.pid == std::process::id() && self.scheduler.is_live() {
+            self.programs.wait(self.scheduler.stall_limit());
         }
         self.finish_close();
+    }
+
+    /// [`Self::close`], and then ends the timeline for every process, whoever made it.
+    pub fn remove(&self) {
+        self.close();
+        self.link.close();
     }
 
     /// [`Self::close`], serving this runtime's tasks and I/O meanwhile.

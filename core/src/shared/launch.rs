@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::Mutex;
 use tickline_model::page::{HOST_VARIABLE, RANK_VARIABLE, Seat, TIMELINE_VARIABLE};
@@ -27,14 +28,33 @@ pub struct Launch {
     /// Variables to set, on top of the program's others.
     pub env: Vec<(OsString, OsString)>,
     pub(crate) seat: Seat,
+    is_preloaded: bool,
 }
 
-/// `preload` is `None` for no preload, or else the `LD_PRELOAD` that the program would have had.
-pub(crate) fn variables(
-    directory: &Directory,
-    host: &str,
-    preload: Option<&OsStr>,
-) -> Result<Launch> {
+impl Launch {
+    /// The program's place among its host's, which no other launch on the timeline has.
+    pub fn rank(&self) -> u32 {
+        self.seat.rank
+    }
+}
+
+impl Directory {
+    /// What to start one program with, for a launcher that has no clock on the timeline. `preload`
+    /// is `None` for no preload, or else the `LD_PRELOAD` that the program would have had.
+    pub fn launch(&self, host: &str, preload: Option<&OsStr>) -> Result<Launch> {
+        variables(self, host, preload)
+    }
+
+    /// Enters the living process `pid`, so that it holds time even before it has joined.
+    pub fn enter(&self, pid: u32, launch: &Launch) -> Result<()> {
+        let member = super::link::enter(self.page(), pid as i32, launch.seat)?;
+        let member = &self.page().members()[member];
+        member.preloaded.store(launch.is_preloaded.into(), SeqCst);
+        Ok(())
+    }
+}
+
+fn variables(directory: &Directory, host: &str, preload: Option<&OsStr>) -> Result<Launch> {
     let seat = directory.new_seat(host)?;
     let mut env = vec![
         (TIMELINE_VARIABLE.into(), directory.path().into()),
@@ -44,7 +64,11 @@ pub(crate) fn variables(
     if let Some(others) = preload {
         env.push((LOADER_VARIABLE.into(), libraries(directory, others)?));
     }
-    Ok(Launch { env, seat })
+    Ok(Launch {
+        env,
+        seat,
+        is_preloaded: preload.is_some(),
+    })
 }
 
 /// `others` and then ours: last, because allocators and sanitizers expect to be first.

@@ -9,6 +9,7 @@ use tickline_model::page::{
 };
 use tickline_model::time::Class;
 
+use super::Founding;
 use super::platform::{self, Directory, Doorbell, Ringer};
 use crate::census::Sharing;
 use crate::error::{Error, Result};
@@ -105,9 +106,12 @@ impl Link {
         }
     }
 
-    /// Enters a process that this one has started, so that it holds time until it has joined.
-    pub fn enter_child(&self, pid: i32, seat: Seat) -> Result<()> {
-        enter(self.page(), pid, seat).map(drop)
+    /// The hosts that have a preloaded program.
+    pub fn preloaded_hosts(&self) -> Vec<u32> {
+        let members = self.page().members().iter();
+        let preloaded =
+            members.filter(|member| member.preloaded.load(SeqCst) != 0 && lives(member));
+        preloaded.map(|member| member.seat().host).collect()
     }
 
     /// Blocks until this link's slot is rung, for at most `limit`. Fails if the timeline has ended.
@@ -283,6 +287,33 @@ impl Directory {
             .into_owned()
     }
 
+    /// The timeline's now.
+    pub fn now_ns(&self) -> i64 {
+        self.page().now_ns(os::real_ns)
+    }
+
+    /// Whether the timeline has been closed or removed.
+    pub fn is_closed(&self) -> bool {
+        self.page().header.closed.load(SeqCst) != 0
+    }
+
+    /// The process whose end is the timeline's end. `None` if it lasts until it is removed.
+    pub fn owner_pid(&self) -> Option<i32> {
+        Some(self.page().header.owner_pid.load(SeqCst)).filter(|&pid| pid != 0)
+    }
+
+    /// The timeline's time, seed and faults as they stand, from which a copy can be made.
+    pub fn snapshot(&self) -> Founding<'static> {
+        Founding {
+            // Walls come first, so that none of their faults is dated after now.
+            walls: Walls::load(self.page()),
+            now_ns: self.now_ns(),
+            seed: self.page().header.seed.load(SeqCst),
+            live: self.page().is_live(),
+            ..Founding::default()
+        }
+    }
+
     fn edit_walls<T>(&self, edit: impl FnOnce(&mut Walls) -> Result<T>) -> Result<T> {
         let _writer = self.lock_for_writing()?;
         let mut walls = Walls::load(self.page());
@@ -312,7 +343,7 @@ pub(crate) fn lives(member: &Member) -> bool {
     seen_ns == 0 || platform::is_alive(member.pid(), seen_ns)
 }
 
-fn enter(page: &Page, pid: i32, seat: Seat) -> Result<usize> {
+pub(super) fn enter(page: &Page, pid: i32, seat: Seat) -> Result<usize> {
     or_after_evicting(page, || {
         page.claim_member(pid, seat, platform::boottime_ns())
     })

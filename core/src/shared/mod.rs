@@ -4,6 +4,7 @@
 
 mod launch;
 mod link;
+mod name;
 #[cfg_attr(all(target_os = "linux", feature = "shared"), path = "linux/mod.rs")]
 #[cfg_attr(
     not(all(target_os = "linux", feature = "shared")),
@@ -13,9 +14,9 @@ pub(crate) mod platform;
 mod programs;
 mod refusal;
 
-pub(crate) use launch::variables;
 pub use launch::{Launch, set_preload_path};
 pub(crate) use link::{Link, Next, lives};
+pub use name::checked_name;
 pub use platform::{CAN_SHARE, Directory};
 pub use programs::Exit;
 pub(crate) use programs::Programs;

@@ -1,6 +1,7 @@
 //! The programs that a timeline has spawned: how they ended, and ending them.
 
 use std::fmt::{self, Display};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tickline_model::page::Page;
@@ -8,6 +9,7 @@ use tickline_model::page::Page;
 use super::link::lives;
 use super::platform::{Process, Standing};
 use crate::error::{Error, Result};
+use crate::os;
 
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +61,16 @@ impl Programs {
             exit: None,
         });
         self.running.lock().extend(program);
+    }
+
+    /// For a program that may have ended long ago, and whose pid a stranger may have by now.
+    pub fn adopt(&self, page: &Page, pid: i32, rank: u32) {
+        let mut members = page.members().iter();
+        if members.any(|m| m.pid() == pid && m.seat().rank == rank && lives(m)) {
+            self.add(pid, rank, format!("pid {pid}"));
+        } else {
+            self.ranks.lock().push(rank);
+        }
     }
 
     /// For a launcher that reaps its children itself, after which the kernel cannot tell us.
@@ -125,6 +137,15 @@ impl Programs {
             .lock()
             .iter()
             .all(|program| program.process.standing() != Standing::Running)
+    }
+
+    /// Gives them `limit` of real time to end.
+    pub fn wait(&self, limit: Duration) {
+        let start_ns = os::real_ns();
+        while !self.have_ended() && u128::from(os::real_ns().abs_diff(start_ns)) < limit.as_nanos()
+        {
+            os::sleep(Duration::from_millis(1));
+        }
     }
 
     /// Kills them, with all that they started.

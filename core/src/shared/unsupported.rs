@@ -35,6 +35,14 @@ impl Directory {
         Err(refusal())
     }
 
+    pub fn names() -> Result<Vec<String>> {
+        Err(refusal())
+    }
+
+    pub fn discard(_: &str) -> Result<bool> {
+        Err(refusal())
+    }
+
     pub fn path(&self) -> &Path {
         match self.0 {}
     }

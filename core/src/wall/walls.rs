@@ -20,7 +20,7 @@ pub struct Context {
     pub now_ns: i64,
     /// The timeline's seed, from which a jitter's is derived.
     pub seed: u64,
-    /// Whether to refuse a fault that puts a wall where Linux cannot be set.
+    /// Whether to refuse a fault that puts any wall where Linux cannot be set.
     pub settable_range: bool,
 }
 
@@ -88,6 +88,17 @@ impl Walls {
 
     /// Applies `fault` to `host`, or to the common offset if that is 0. A refusal changes nothing.
     pub fn apply(&mut self, host: u32, fault: &Fault, context: Context) -> Result<()> {
+        self.apply_among(host, fault, context, &[])
+    }
+
+    /// As [`Self::apply`], keeping the `preloaded` hosts to the dates that Linux can be set to.
+    pub(crate) fn apply_among(
+        &mut self,
+        host: u32,
+        fault: &Fault,
+        context: Context,
+        preloaded: &[u32],
+    ) -> Result<()> {
         fault.check()?;
         if host as usize > self.hosts.len() {
             return Err(Error::InvalidInput(format!("there is no host {host}")));
@@ -111,7 +122,16 @@ impl Walls {
             } else {
                 &mut wall.own
             }) = record;
-            check(&wall, self.name(reader), fault, context)?;
+            let settable_range = context.settable_range || preloaded.contains(&reader);
+            check(
+                &wall,
+                self.name(reader),
+                fault,
+                Context {
+                    settable_range,
+                    ..context
+                },
+            )?;
         }
         match host {
             0 => self.common = record,

@@ -23,6 +23,8 @@ pub struct Member {
     rank: AtomicU32,
     /// Not 0 if the process reads this timeline's time, as opposed to being launched onto it.
     pub joined: AtomicU32,
+    /// Not 0 if libc's clocks are on the timeline, which bounds the dates that it can be shown.
+    pub preloaded: AtomicU32,
     /// How many holds the process has taken.
     pub holds: AtomicU32,
     /// How many outside answers the process has said that it awaits.
@@ -72,7 +74,7 @@ impl Member {
 
     /// Gives the entry back.
     pub fn free(&self) {
-        for count in [&self.joined, &self.holds, &self.awaited] {
+        for count in [&self.joined, &self.preloaded, &self.holds, &self.awaited] {
             count.store(0, Relaxed);
         }
         self.spin_tid.store(0, Relaxed);

@@ -6,16 +6,14 @@
 //! hold the timeline's write lock.
 
 use core::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
-use core::sync::atomic::{AtomicI64, AtomicU8, AtomicU32, AtomicU64, fence};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, fence};
 
-use crate::wall::{Change, Record, SETTABLE_NS, Wall, date_ns};
+use crate::wall::{Change, Record, RecordCell, SETTABLE_NS, Wall, date_ns};
 
 /// The most hosts on one timeline.
 pub const MAX_HOSTS: usize = 1024;
 /// The longest name of a host.
 pub const MAX_HOST_BYTES: usize = 127;
-
-const WORDS: usize = size_of::<Record>() / size_of::<i64>();
 
 /// A host's name, held without allocating.
 #[derive(Clone, Copy, Debug)]
@@ -33,21 +31,14 @@ impl HostName {
 
 #[repr(C, align(64))]
 struct Entry {
-    record: Record<AtomicI64>,
+    record: RecordCell,
     name_len: AtomicU8,
     name: [AtomicU8; MAX_HOST_BYTES],
 }
 
 impl Entry {
-    fn words(&self) -> &[AtomicI64; WORDS] {
-        // SAFETY: a record is `repr(C)` and holds nothing but `WORDS` words, with no padding.
-        unsafe { &*(&raw const self.record).cast() }
-    }
-
     fn record(&self) -> Record {
-        let words: [i64; WORDS] = core::array::from_fn(|index| self.words()[index].load(Relaxed));
-        // SAFETY: as in `words`, and any bits are a valid word.
-        unsafe { core::mem::transmute(words) }
+        self.record.load()
     }
 
     fn name(&self) -> HostName {
@@ -62,11 +53,7 @@ impl Entry {
     }
 
     fn write(&self, name: &[u8], record: &Record) {
-        // SAFETY: as in `words`.
-        let words: [i64; WORDS] = unsafe { core::mem::transmute(*record) };
-        for (cell, word) in self.words().iter().zip(words) {
-            cell.store(word, Relaxed);
-        }
+        self.record.store(record);
         self.name_len.store(name.len() as u8, Relaxed);
         for (cell, &byte) in self.name.iter().zip(name) {
             cell.store(byte, Relaxed);

@@ -1,5 +1,6 @@
 //! The date that a host reads: now, plus an offset common to all hosts, plus its own.
 
+mod cell;
 mod jitter;
 mod ratio;
 mod record;
@@ -8,6 +9,7 @@ mod word;
 
 use core::ops::Range;
 
+pub use cell::RecordCell;
 pub use jitter::{Choice, Draws, MAX_CHOICES};
 pub use record::{Change, Record, Slew, Undo};
 pub use word::Word;

@@ -14,10 +14,9 @@ use tickline_model::page::{MAGIC, PAGE_FILE, Page, ROOT_VARIABLE, VERSION, WRITE
 use super::{boottime_ns, is_alive};
 use crate::error::{Error, Result};
 use crate::os;
-use crate::shared::Founding;
+use crate::shared::{Founding, checked_name};
 
 const PRIVATE: u32 = 0o700;
-const MOST_NAME_BYTES: usize = 64;
 
 /// An open timeline: its directory, and its page mapped into this process.
 #[derive(Clone, Debug)]
@@ -54,6 +53,8 @@ impl Directory {
                     .and_then(|()| MmapRaw::map_raw(&file))
             })
             .map_err(Error::os("make the timeline's page"))?;
+        File::create_new(draft.path().join(WRITER_LOCK_FILE))
+            .map_err(Error::os("make the timeline's lock"))?;
         let directory = Self {
             path,
             map: Arc::new(map),
@@ -98,7 +99,7 @@ impl Directory {
         let text = name_or_path.to_string_lossy();
         let path = match text.contains('/') {
             true => std::path::absolute(name_or_path).map_err(Error::os("find the timeline"))?,
-            false => private_root()?.join(checked_name(&text)?),
+            false => named_path(&text)?,
         };
         let unreachable =
             |why| Error::TimelineLost(format!("cannot reach timeline {text:?}: {why}"));
@@ -107,6 +108,36 @@ impl Directory {
             return Err(unreachable("its owner has died".into()));
         }
         Ok(directory)
+    }
+
+    /// The names of this user's timelines, in order. Some may be damaged.
+    pub fn names() -> Result<Vec<String>> {
+        let root = private_root()?;
+        remove_abandoned(&root);
+        let entries = fs::read_dir(root).map_err(Error::os("list the timelines"))?;
+        let entries = entries
+            .flatten()
+            .filter(|entry| entry.path().join(PAGE_FILE).exists());
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<_> = names.filter(|name| checked_name(name).is_ok()).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    /// Removes the files of a timeline that cannot be opened. False if there are none by that
+    /// name, or if they are not a timeline's.
+    pub fn discard(name: &str) -> Result<bool> {
+        if name.contains('/') {
+            return Ok(false);
+        }
+        // `TICKLINE_DIR` may hold other things, which must be left alone.
+        let path = named_path(name)?;
+        let is_ours = path.join(PAGE_FILE).is_file() && path.join(WRITER_LOCK_FILE).is_file();
+        if is_ours {
+            fs::remove_dir_all(path)
+                .map_err(Error::os(format_args!("remove timeline {name:?}")))?;
+        }
+        Ok(is_ours)
     }
 
     fn map(path: PathBuf) -> Result<Self, String> {
@@ -200,17 +231,21 @@ fn private_root() -> Result<PathBuf> {
     Ok(root)
 }
 
-fn checked_name(name: &str) -> Result<&str> {
-    let is_allowed = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
-    if name.starts_with(char::is_alphanumeric)
-        && name.len() <= MOST_NAME_BYTES
-        && name.chars().all(is_allowed)
-    {
-        return Ok(name);
+/// Where the timeline called `name` is. A link or another user's files there are refused.
+fn named_path(name: &str) -> Result<PathBuf> {
+    let path = private_root()?.join(checked_name(name)?);
+    let user = rustix::process::geteuid().as_raw();
+    for part in [&path, &path.join(PAGE_FILE)] {
+        let why = match fs::symlink_metadata(part) {
+            Ok(found) if found.uid() != user => "another user owns it",
+            Ok(found) if found.is_symlink() => "it is a link to somewhere else",
+            _ => continue,
+        };
+        return Err(Error::TimelineLost(format!(
+            "cannot reach timeline {name:?}: {why}"
+        )));
     }
-    Err(Error::InvalidInput(format!(
-        "{name:?} cannot name a timeline: use up to {MOST_NAME_BYTES} letters, digits, dots, dashes and underscores, starting with a letter or digit"
-    )))
+    Ok(path)
 }
 
 /// Clears away the timelines of owners that were killed.
