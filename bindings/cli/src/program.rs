@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
-use tickline::shared::{Directory, Launch};
+use tickline::shared::{Directory, Launch, check_command};
 
 /// As with `env` and `timeout`, `run` keeps its own statuses clear of those that programs use.
 pub const FAILED: u8 = 125;
@@ -41,6 +41,9 @@ impl Program {
     pub fn prepare(&self, timeline: &Directory) -> Result<(Command, Launch)> {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]);
+        if !self.no_preload {
+            check_command(&command).map_err(Unstarted::Refused)?;
+        }
         let inherited = std::env::var_os("LD_PRELOAD").unwrap_or_default();
         let launch = timeline.launch(self.host(), (!self.no_preload).then_some(&inherited))?;
         command.envs(launch.env.iter().cloned());
@@ -53,21 +56,21 @@ impl Program {
     }
 
     pub fn unstarted(&self, cause: io::Error) -> Unstarted {
-        let program = self.name();
-        Unstarted { program, cause }
+        Unstarted::Failed(self.name(), cause)
     }
 }
 
 #[derive(Debug)]
-pub struct Unstarted {
-    program: String,
-    cause: io::Error,
+pub enum Unstarted {
+    /// The preload could not reach it.
+    Refused(tickline::Error),
+    Failed(String, io::Error),
 }
 
 impl Unstarted {
     pub fn status(&self) -> u8 {
-        match self.cause.kind() {
-            io::ErrorKind::NotFound => NOT_FOUND,
+        match self {
+            Self::Failed(_, cause) if cause.kind() == io::ErrorKind::NotFound => NOT_FOUND,
             _ => CANNOT_RUN,
         }
     }
@@ -75,7 +78,10 @@ impl Unstarted {
 
 impl fmt::Display for Unstarted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot run {:?}: {}", self.program, self.cause)
+        match self {
+            Self::Refused(error) => write!(f, "{error} with --no-preload"),
+            Self::Failed(program, cause) => write!(f, "cannot run {program:?}: {cause}"),
+        }
     }
 }
 

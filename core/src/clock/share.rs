@@ -16,7 +16,7 @@ use super::state::State;
 use super::status::Status;
 use crate::driver::{Goal, Manner};
 use crate::error::{Error, Result};
-use crate::shared::{Directory, Exit, Founding, Launch, Link, Programs};
+use crate::shared::{self, Directory, Exit, Founding, Launch, Link, Programs};
 use crate::wall::Walls;
 
 /// How much time `close` skips for programs to end by themselves.
