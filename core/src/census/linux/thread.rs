@@ -109,9 +109,9 @@ impl Thread {
         }
     }
 
-    /// A thread that has not run since it was seen asleep can only have been woken, which one
-    /// read shows. The `syscall` file is the better one to read: the kernel answers only once the
-    /// thread is off the processor, while `stat` says "asleep" a moment early.
+    /// Both files are needed, in this order. `stat` says "asleep" a moment before the thread leaves
+    /// its processor, which `syscall` waits for. `syscall` still shows the call of a thread whose
+    /// wake-up is on its way to another processor, which `stat` calls running.
     pub fn examine(&mut self, may_have_run: bool) -> State {
         let mut unchanged = self.state == State::Asleep;
         if may_have_run {
@@ -119,20 +119,6 @@ impl Thread {
             unchanged &= turns.is_some() && turns == self.turns;
             self.turns = turns;
         }
-        let mut buffer = [0; 256];
-        let call = match self.syscall.as_mut().map(|file| file.read(&mut buffer)) {
-            Some(Ok(text)) if text.starts_with(b"running") => {
-                self.state = State::Running;
-                return self.state;
-            }
-            Some(Ok(_)) if unchanged => return State::Asleep,
-            Some(Ok(text)) => Call::parse(text),
-            Some(Err(Errno::PERM | Errno::ACCESS)) => {
-                self.syscall = None;
-                None
-            }
-            _ => None,
-        };
         let stat = Stat::read(&mut self.stat);
         self.state = match stat.map(|stat| stat.state) {
             Some(b'S' | b'Z') => State::Asleep,
@@ -141,9 +127,26 @@ impl Thread {
             Some(b'X') | None => State::Gone,
             Some(_) => State::Running,
         };
-        if self.state == State::Asleep && !unchanged {
+        if self.state != State::Asleep {
+            return self.state;
+        }
+        let mut buffer = [0; 256];
+        let call = match self.syscall.as_mut().map(|file| file.read(&mut buffer)) {
+            Some(Ok(text)) if text.starts_with(b"running") => {
+                self.state = State::Running;
+                return self.state;
+            }
+            Some(Ok(text)) => Call::parse(text),
+            Some(Err(Errno::PERM | Errno::ACCESS)) => {
+                self.syscall = None;
+                None
+            }
+            _ => None,
+        };
+        if !unchanged {
             (self.call, self.since_ns) = (call.unwrap_or(Call::Other), real_ns());
-            self.fresh_stat = stat;
+            // The first reading may be from before it last started a thread.
+            self.fresh_stat = Stat::read(&mut self.stat);
         }
         self.state
     }
