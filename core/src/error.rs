@@ -27,6 +27,9 @@ pub enum Error {
     /// An advance-until ran out of time before its condition held.
     #[error("{0}")]
     NotReached(String),
+    /// An advance would have taken now past the clock's limit.
+    #[error("{0}")]
+    PastLimit(String),
     /// A spawned program failed during an advance-until.
     #[error("{0}")]
     ProgramFailed(String),
@@ -62,6 +65,8 @@ pub enum NoticeKind {
     Unattended,
     /// Skipping has gone on for the stall limit without waking the main task.
     MainTaskWaits,
+    /// Skipping has stopped, because the next timer is past the clock's limit.
+    PastLimit,
 }
 
 /// Something that the clock's owner should know, said once. By default it goes to standard error.

@@ -39,7 +39,7 @@ impl From<Error> for Failure {
             Error::AlreadyAdvancing(_) => TICKLINE_ALREADY_ADVANCING,
             Error::Stalled(_) => TICKLINE_STALLED,
             Error::NeedsAsync(_) => TICKLINE_NEEDS_SERVING,
-            Error::NotReached(_) => TICKLINE_NOT_REACHED,
+            Error::NotReached(_) | Error::PastLimit(_) => TICKLINE_NOT_REACHED,
             Error::ProgramFailed(_) => TICKLINE_PROGRAM_FAILED,
             Error::TimelineLost(_) => TICKLINE_TIMELINE_LOST,
             Error::Unsupported(_) => TICKLINE_UNSUPPORTED,

@@ -12,7 +12,7 @@ use std::path::Path;
 #[cfg(all(target_os = "linux", feature = "shared"))]
 pub(crate) use linux::children_of;
 #[cfg(target_os = "linux")]
-pub(crate) use linux::{Census, Sleeper};
+pub(crate) use linux::{Census, Sleeper, leads_to_timeline};
 use tickline_model::page::Page;
 
 use crate::driver::{Manner, Observation};
@@ -25,6 +25,8 @@ pub enum OwnSockets {
     Default,
     /// All that the process has.
     All,
+    /// All, unless the advancer is the only thread on a private clock that may be awake.
+    AllBesideOtherThreads,
     /// Those in this epoll descriptor. The process's other sockets are outside.
     InEpoll(i32),
 }
@@ -114,6 +116,11 @@ pub(crate) struct Scope<'a> {
     pub advancer_ran: bool,
     /// Threads take turns at an interpreter lock, and sleep briefly while they queue for it.
     pub has_interpreter_lock: bool,
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn leads_to_timeline(_pid: i32, _sharing: Sharing<'_>) -> bool {
+    false
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -3,14 +3,14 @@
 use std::task::Waker;
 use std::time::Duration;
 
-use super::observe::{Observer, Own};
+use super::observe::{InterpreterLock, Observer, Own};
 use super::role::{Badge, Part};
 use super::scheduler::{Guard, Scheduler};
 use super::state::State;
 use super::threads::Posture;
 use crate::census::{Finding, OwnSockets, Subject};
 use crate::driver::{Action, Driver, Goal, Manner, Observation, Times};
-use crate::error::Result;
+use crate::error::{Error, NoticeKind, Result};
 use crate::os;
 use crate::queue::Due;
 use crate::shared::Next;
@@ -57,6 +57,7 @@ struct Progress {
     changes_seen: u64,
     start_ns: i64,
     is_driving: bool,
+    has_met_limit: bool,
     runs_callbacks: bool,
     /// For the advance that closes a timeline: the real time at which it stops being patient.
     closing_ends_ns: Option<i64>,
@@ -96,6 +97,7 @@ impl Scheduler {
             changes_seen: state.firings + state.activity,
             start_ns: state.timeline.now_ns(),
             is_driving: true,
+            has_met_limit: false,
             runs_callbacks: part != Part::Background && goal != Goal::Settle,
             closing_ends_ns: None,
         };
@@ -206,6 +208,11 @@ impl Advance {
         self.progress.observer.own_sockets = sockets;
     }
 
+    /// For an advancer that steps while it holds an interpreter's lock.
+    pub fn set_interpreter_lock(&mut self, lock: InterpreterLock) {
+        self.progress.observer.interpreter_lock = lock;
+    }
+
     /// Makes this the advance that lets spawned programs end. It is done when they have, or when
     /// anything goes wrong.
     pub(super) fn into_closing(mut self, stall_limit_ns: i64) -> Self {
@@ -271,13 +278,20 @@ impl Progress {
             Some(next) => Some(next.deadline_ns),
             None => state.timeline.peek().map(|due| due.deadline_ns),
         };
-        let action =
-            self.driver
-                .decide(finding.observation, Times { now_ns, next_ns }, os::real_ns);
-        state.ran_at_real_speed |= self.driver.is_pacing();
+        let action = self.decide(&mut state, finding.observation, Times { now_ns, next_ns });
         if state.programs.is_some() && self.programs_have_ended(&state, action)? {
             scheduler.unlock(state);
             return Ok(Some(Step::Done));
+        }
+        let reaches_ns = match action {
+            Action::Fire => next_ns,
+            Action::Move(time_ns) | Action::Finish(time_ns) | Action::Pace(time_ns, _) => {
+                Some(time_ns)
+            }
+            _ => None,
+        };
+        if reaches_ns > Some(state.limit_ns.max(now_ns)) && self.closing_ends_ns.is_none() {
+            return self.stop_at_limit(scheduler, state);
         }
         let (time_ns, step) = match action {
             Action::Fire => return Ok(self.fire(scheduler, state, remote)),
@@ -306,6 +320,38 @@ impl Progress {
         scheduler.store_now(&state);
         scheduler.unlock(state);
         Ok(step)
+    }
+
+    #[inline]
+    fn decide(&mut self, state: &mut State, seen: Observation, times: Times) -> Action {
+        let shares_memory = self.badge.part == Part::Waiter;
+        if shares_memory {
+            self.driver.trade_memory(&mut state.waiters_driver);
+        }
+        let action = self.driver.decide(seen, times, os::real_ns);
+        state.ran_at_real_speed |= self.driver.is_pacing();
+        if shares_memory {
+            self.driver.trade_memory(&mut state.waiters_driver);
+        }
+        action
+    }
+
+    /// An explicit advance fails. Skipping has no caller to fail, so it tells the owner and stays.
+    #[cold]
+    fn stop_at_limit(
+        &mut self,
+        scheduler: &Scheduler,
+        mut state: Guard<'_>,
+    ) -> Result<Option<Step>> {
+        let message = state.word_notice(NoticeKind::PastLimit, &Finding::IDLE);
+        scheduler.unlock(state);
+        if self.driver.goal() != Goal::Skip {
+            return Err(Error::PastLimit(message));
+        }
+        if !std::mem::replace(&mut self.has_met_limit, true) {
+            scheduler.notify(NoticeKind::PastLimit, message);
+        }
+        Ok(Some(Step::Wait(STANDBY)))
     }
 
     /// Ends an advance-until whose program has failed. True if a closing advance is done.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::scheduler::Scheduler;
 use super::state::State;
 use super::threads::current_key;
-use crate::census::{Finding, Subject};
+use crate::census::{Finding, Subject, leads_to_timeline};
 use crate::driver::Observation;
 use crate::os;
 
@@ -16,6 +16,10 @@ struct Entry {
     what: String,
     /// The claim rests while this thread waits on the clock or advances it.
     thread: Option<u64>,
+    /// The claim rests while this process is on the timeline.
+    process: Option<i32>,
+    /// It is for an answer that may never come, and is given up at the stall limit.
+    lapses: bool,
 }
 
 #[derive(Debug, Default)]
@@ -37,6 +41,13 @@ impl Claims {
 }
 
 impl State {
+    fn is_in_force(&self, entry: &Entry) -> bool {
+        let has_lapsed = matches!(entry.observation, Observation::Awaiting { since_ns }
+            if entry.lapses && os::real_ns() - since_ns >= self.stall_limit_ns);
+        let process = entry.process.zip(self.link.as_ref());
+        !has_lapsed && !process.is_some_and(|(pid, link)| leads_to_timeline(pid, link.sharing()))
+    }
+
     /// The claim that stands most in the way of thread `advancer`.
     pub(super) fn strongest_claim(&self, advancer: u64) -> Finding {
         let waits = |key| {
@@ -45,7 +56,11 @@ impl State {
                 .iter()
                 .any(|t| t.thread.key() == key && t.waits())
         };
-        let entries = self.claims.entries.iter();
+        let entries = self
+            .claims
+            .entries
+            .iter()
+            .filter(|entry| self.is_in_force(entry));
         let standing = entries.filter(|entry| {
             !entry
                 .thread
@@ -69,7 +84,15 @@ impl State {
         let Some(member) = self.link.as_ref().map(|link| link.member()) else {
             return;
         };
-        let observations = || self.claims.entries.iter().map(|entry| entry.observation);
+        // Another process could not tell when a claim lapses.
+        let is_shown = |entry: &&Entry| !entry.lapses && self.is_in_force(entry);
+        let observations = || {
+            self.claims
+                .entries
+                .iter()
+                .filter(is_shown)
+                .map(|entry| entry.observation)
+        };
         let awaited = || {
             observations().filter_map(|observation| match observation {
                 Observation::Awaiting { since_ns } => Some(since_ns),
@@ -136,6 +159,25 @@ impl Scheduler {
         )
     }
 
+    /// As [`Self::await_outside`], for what is due from process `pid`, unless that is on the
+    /// timeline. A claim that `lapses` is for a request that may have no answer: it ends at the
+    /// stall limit, and only an advancer in this process heeds it.
+    pub fn await_process(&self, pid: i32, what: impl Into<String>, lapses: bool) -> Claim {
+        let claim = self.await_outside(what);
+        let mut state = self.lock();
+        let entry = state
+            .claims
+            .entries
+            .iter_mut()
+            .find(|entry| entry.id == claim.id);
+        entry
+            .into_iter()
+            .for_each(|entry| (entry.process, entry.lapses) = (Some(pid), lapses));
+        state.publish_claims();
+        drop(state);
+        claim
+    }
+
     /// Counts `what` as a running thread: for work in a pool, or for a thread that has yet to
     /// start and call [`Self::enter_thread`].
     pub fn count_as_running(&self, what: impl Into<String>) -> Claim {
@@ -156,6 +198,8 @@ impl Scheduler {
             observation,
             what,
             thread: None,
+            process: None,
+            lapses: false,
         });
         state.publish_claims();
         Claim {

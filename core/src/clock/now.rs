@@ -41,7 +41,11 @@ impl Scheduler {
     /// Gives now again, which has moved if this read completed a spin.
     pub(super) fn count_read(&self, now_ns: i64) -> i64 {
         let mut reads = READS.get();
-        let spin = reads.read(now_ns, os::times_waited);
+        // Queueing for an interpreter lock is no wait, and the kernel's count cannot tell it from one.
+        let spin = reads.read(now_ns, || match self.lock().has_interpreter_lock {
+            true => 0,
+            false => os::times_waited(),
+        });
         READS.set(reads);
         spin.map_or(now_ns, |streak| self.spun(now_ns, streak))
     }

@@ -20,12 +20,19 @@ pub enum Own<'a> {
     Awaiting(&'a str),
 }
 
+/// Runs its argument with the calling thread's interpreter lock released, so that the threads
+/// which queue for that lock can be seen to run.
+pub type InterpreterLock = fn(&mut (dyn FnMut() + Send));
+
+pub(super) const NO_INTERPRETER_LOCK: InterpreterLock = |work| work();
+
 /// What one advance remembers between its observations.
 #[derive(Debug)]
 pub(super) struct Observer {
     thread: u64,
     manner: Manner,
     pub own_sockets: OwnSockets,
+    pub interpreter_lock: InterpreterLock,
     /// The advancer has run code of its own since the census last looked.
     pub has_run: bool,
     /// The census's count of stirrings when the advancer last settled. `None` before any look.
@@ -39,6 +46,7 @@ impl Observer {
             thread,
             manner,
             own_sockets,
+            interpreter_lock: NO_INTERPRETER_LOCK,
             has_run: true,
             stirs: None,
             awaiting_since_ns: None,
@@ -54,7 +62,7 @@ impl Observer {
     #[inline]
     fn needs_census(&self, state: &State) -> bool {
         state.link.is_some()
-            || self.own_sockets != OwnSockets::Default
+            || matches!(self.own_sockets, OwnSockets::All | OwnSockets::InEpoll(_))
             || state.roster.doubtful(self.thread).next().is_some()
     }
 
@@ -78,7 +86,10 @@ impl Observer {
         let scope = Scope {
             threads: &threads,
             sharing: link.as_ref().map(|link| link.sharing()),
-            own_sockets: self.own_sockets,
+            own_sockets: match self.own_sockets {
+                OwnSockets::AllBesideOtherThreads => OwnSockets::All,
+                sockets => sockets,
+            },
             manner: self.manner,
             stall_limit_ns: state.stall_limit_ns,
             now_ns: state.timeline.now_ns(),
@@ -86,10 +97,13 @@ impl Observer {
             advancer_ran: std::mem::take(&mut self.has_run),
             has_interpreter_lock: state.has_interpreter_lock,
         };
-        let (found, stirs) = MutexGuard::unlocked(state, || {
-            let mut census = scheduler.inner.census.lock();
-            let census = census.get_or_insert_default();
-            (census.look(&scope), census.stirs())
+        let (mut found, mut stirs) = (Finding::IDLE, 0);
+        MutexGuard::unlocked(state, || {
+            (self.interpreter_lock)(&mut || {
+                let mut census = scheduler.inner.census.lock();
+                let census = census.get_or_insert_default();
+                (found, stirs) = (census.look(&scope), census.stirs());
+            });
         });
         finding.merge(found);
         state.roster.forget_gone();

@@ -176,6 +176,13 @@ impl Scheduler {
             .dispatcher
             .take_if(|thread| thread.key() != super::threads::current_key());
         state.claims.clear();
+        state.turns.line.clear();
+        if self.inner.census.is_locked() {
+            // SAFETY: the thread that held it does not exist in this process.
+            unsafe { self.inner.census.force_unlock() };
+        }
+        // It describes the parent, and may have been copied in the middle of a look.
+        std::mem::forget(self.inner.census.lock().take());
         state.roles.after_fork(state.link.is_some());
         (state.published, state.programs, state.is_under_watchdog) = (None, None, false);
         if let Some(parents) = state.link.clone() {

@@ -129,6 +129,11 @@ impl State {
                     self.describe_waiters()
                 )
             }
+            NoticeKind::PastLimit => format!(
+                "time would pass its limit, {}: {}",
+                format_date(self.limit_ns.into()),
+                self.describe_waiters()
+            ),
             NoticeKind::MainTaskWaits => {
                 format!(
                     "the main task has not been woken in {limit} of skipping: {}",

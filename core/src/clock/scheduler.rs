@@ -166,6 +166,17 @@ impl Scheduler {
         self.lock().stall_limit_ns = limit.as_nanos().try_into().unwrap_or(i64::MAX);
     }
 
+    /// Keeps now from passing `limit_ns`. An advance that would take it further fails, and skipping
+    /// stops there and gives a notice.
+    pub fn set_limit(&self, limit_ns: Option<i64>) {
+        self.lock().limit_ns = limit_ns.unwrap_or(i64::MAX);
+    }
+
+    /// Whether now follows real time, as on the system clock and on a live timeline.
+    pub fn is_real_time(&self) -> bool {
+        self.follows_real_time(&self.lock())
+    }
+
     /// Says which of this process's sockets can show that an outside answer is due.
     pub fn watch_sockets(&self, sockets: OwnSockets) {
         self.lock().own_sockets = sockets;

@@ -11,9 +11,10 @@ use super::pump::Pump;
 use super::role::Roles;
 use super::threads::{Roster, Thread};
 use super::timer::Entry;
+use super::turns::Turns;
 use super::wall::DateTimer;
 use crate::census::OwnSockets;
-use crate::driver::DEFAULT_STALL_LIMIT;
+use crate::driver::{DEFAULT_STALL_LIMIT, Driver, Goal, Manner};
 use crate::error::{Error, Notice};
 use crate::os;
 use crate::queue::Due;
@@ -54,10 +55,16 @@ pub struct State {
 
     pub roles: Roles,
     pub roster: Roster,
+    pub turns: Turns,
     pub claims: Claims,
     /// Changes whenever the roster or the claims do, which spoils a census in progress.
     pub activity: u64,
     pub is_under_watchdog: bool,
+    pub was_told_unattended: bool,
+    /// What the threads that skip from their waits remember between them.
+    pub waiters_driver: Driver,
+    /// No advance takes now past this.
+    pub limit_ns: i64,
     pub skips_in_background: bool,
     pub ran_at_real_speed: bool,
 
@@ -96,9 +103,13 @@ impl State {
             forks: os::fork_count(),
             roles: Roles::default(),
             roster: Roster::default(),
+            turns: Turns::default(),
             claims: Claims::default(),
             activity: 0,
             is_under_watchdog: false,
+            was_told_unattended: false,
+            waiters_driver: Driver::new(Goal::Skip, Manner::Sync, 0),
+            limit_ns: i64::MAX,
             skips_in_background: false,
             ran_at_real_speed: false,
             walls: Walls::default(),

@@ -23,6 +23,8 @@ struct Record {
     name: Mutex<Option<String>>,
     parker: Arc<Parker>,
     has_exited: AtomicBool,
+    /// It was put on the clock by another thread, so it will not say when it exits.
+    is_guest: bool,
 }
 
 struct Current(Thread);
@@ -41,11 +43,15 @@ thread_local! {
 /// Names the calling thread, and is never reused.
 #[inline]
 pub(super) fn current_key() -> u64 {
-    static LAST: AtomicU64 = AtomicU64::new(0);
     if KEY.get() == 0 {
-        KEY.set(LAST.fetch_add(1, Relaxed) + 1);
+        KEY.set(new_key());
     }
     KEY.get()
+}
+
+pub(super) fn new_key() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Relaxed) + 1
 }
 
 impl Thread {
@@ -58,6 +64,7 @@ impl Thread {
                 name: Mutex::new(None),
                 parker: Arc::default(),
                 has_exited: false.into(),
+                is_guest: false,
             }))
         };
         let kept = CURRENT.try_with(|current| {
@@ -68,6 +75,18 @@ impl Thread {
                 .clone()
         });
         kept.unwrap_or_else(|_| new())
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn guest(tid: i32, name: String) -> Self {
+        Self(Arc::new(Record {
+            key: new_key(),
+            tid: tid.into(),
+            name: Mutex::new(Some(name)),
+            parker: Arc::default(),
+            has_exited: false.into(),
+            is_guest: true,
+        }))
     }
 
     /// What messages call the thread, where the kernel's name for it says too little.
@@ -108,7 +127,8 @@ impl Thread {
     /// On Linux that is later than its exit, which may still wake a thread that joins it.
     pub(super) fn is_gone(&self) -> bool {
         #[cfg(target_os = "linux")]
-        return self.has_exited() && os::procfs::thread_cpu_ns(self.tid()).is_none();
+        return (self.has_exited() || self.0.is_guest)
+            && os::procfs::thread_cpu_ns(self.tid()).is_none();
         #[cfg(not(target_os = "linux"))]
         self.has_exited()
     }
@@ -130,6 +150,8 @@ pub(super) struct Enrolled {
     pub posture: Posture,
     /// It has been woken since it last looked at what it waits for.
     pub is_woken: bool,
+    /// Others that are woken wait for it, if the clock's threads take turns.
+    pub has_turn: bool,
     /// The now at which it last reported a spin, and its streak.
     pub spin: Option<(i64, u32)>,
 }
@@ -168,11 +190,14 @@ impl Roster {
             .position(|enrolled| enrolled.thread.key() == thread.key());
         let index = known.unwrap_or_else(|| {
             self.forget_gone();
+            self.threads
+                .retain(|other| !(other.thread.0.is_guest && other.thread.tid() == thread.tid()));
             let thread = thread.clone();
             self.threads.push(Enrolled {
                 thread,
                 posture: Posture::Awake,
                 is_woken: false,
+                has_turn: false,
                 spin: None,
             });
             self.threads.len() - 1
@@ -212,8 +237,12 @@ impl State {
         if key != current_key() {
             self.to_wake.extend(enrolled.waker());
         }
+        let waited = enrolled.waits();
         (enrolled.posture, enrolled.is_woken) = (Posture::Awake, true);
         self.activity += 1;
+        if waited {
+            self.line_up(key);
+        }
     }
 
     #[inline]
@@ -240,6 +269,8 @@ impl Scheduler {
             .threads
             .retain(|enrolled| enrolled.thread.key() != current_key());
         state.activity += 1;
+        state.end_turn(current_key());
+        self.unlock(state);
     }
 
     /// Has `thread`, if it is in [`Self::wait`], look again at what it waits for. It holds time

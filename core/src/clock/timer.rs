@@ -106,6 +106,14 @@ impl Scheduler {
         self.arm_entry(When::At(deadline_ns), class, Entry::Once(timer))
     }
 
+    /// Arms a timer that wakes `waker`, on whichever thread fires it, for a binding's own event
+    /// loop. It is woken early if the timeline is lost, and [`Self::cancel`] then gives true.
+    #[inline]
+    pub fn arm_waker(&self, deadline_ns: i64, waker: Waker) -> Result<TimerId> {
+        let deadline_ns = checked_time(deadline_ns.into())?;
+        self.arm_entry(When::At(deadline_ns), Class::Ordinary, Entry::Task(waker))
+    }
+
     /// Arms a timer for now plus each whole period. One that falls behind is given the first
     /// planned time that it missed, then the next that is still in the future.
     pub fn arm_every(&self, period_ns: i64, timer: Timer) -> Result<TimerId> {

@@ -7,11 +7,13 @@ use tickline_model::time::Class;
 
 use super::advance::{Advance, Step};
 use super::now::forget_reads;
+use super::observe::{InterpreterLock, NO_INTERPRETER_LOCK};
 use super::role::Part;
 use super::scheduler::Scheduler;
 use super::state::State;
 use super::threads::{Posture, Thread};
 use super::timer::{Entry, When};
+use crate::census::OwnSockets;
 use crate::driver::{Goal, Manner};
 use crate::error::{Error, Result};
 use crate::event::TimerId;
@@ -39,6 +41,21 @@ pub trait Blocker {
             limit => thread.parker().park(limit),
         }
     }
+
+    /// For a thread that waits while it holds an interpreter's lock.
+    fn interpreter_lock(&self) -> InterpreterLock {
+        NO_INTERPRETER_LOCK
+    }
+
+    /// Whether it waits on sockets, which may show that an outside answer is due.
+    fn watches_sockets(&self) -> bool {
+        false
+    }
+
+    /// False for an event loop's wait, if the loop's main task has not run since its last.
+    fn wakes_main_task(&self) -> bool {
+        true
+    }
 }
 
 impl Blocker for () {}
@@ -55,7 +72,7 @@ pub enum Waited {
 /// Undoes a wait however it ends, a panic in a callback included.
 struct Waiting<'a> {
     scheduler: &'a Scheduler,
-    thread: Thread,
+    thread: &'a Thread,
     timer: Option<TimerId>,
     skipper: Option<Advance>,
 }
@@ -64,7 +81,7 @@ impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         let mut state = self.scheduler.lock();
         self.timer.and_then(|id| state.remove(id));
-        let own = state.roster.enter(&self.thread);
+        let own = state.roster.enter(self.thread);
         (own.posture, own.spin) = (Posture::Awake, None);
         state.activity += 1;
         self.scheduler.unlock(state);
@@ -108,6 +125,14 @@ impl Scheduler {
             ));
         }
         state.enter_current_thread();
+        if thread.key() == self.inner.owner.key() {
+            if blocker.wakes_main_task() {
+                state.waiters_driver.main_task_waits_anew();
+            }
+            state.is_under_watchdog &= !std::mem::take(&mut state.was_told_unattended);
+            self.put_under_watchdog(&mut state);
+        }
+        let takes_turns = state.turns.are_taken;
         let timer = when.map(|when| {
             self.insert(
                 &mut state,
@@ -117,13 +142,17 @@ impl Scheduler {
             )
         });
         self.unlock(state);
-        Waiting {
+        let waiting = Waiting {
             scheduler: self,
-            thread,
+            thread: &thread,
             timer,
             skipper: None,
+        };
+        let waited = waiting.run(blocker);
+        if takes_turns {
+            self.await_turn(&thread, blocker.interpreter_lock());
         }
-        .run(blocker)
+        waited
     }
 
     /// Keeps a shared clock skipping while its threads are blocked on other things.
@@ -201,32 +230,34 @@ impl Waiting<'_> {
             {
                 return Ok(Waited::Elapsed);
             }
-            let own = state.roster.enter(&self.thread);
+            let own = state.roster.enter(self.thread);
             if std::mem::take(&mut own.is_woken) {
                 continue;
             }
             if !own.waits() {
                 own.posture = waker.clone().map_or(Posture::Parked, Posture::Blocked);
                 state.activity += 1;
+                state.end_turn(key);
             }
             let skips = state.roles.waits_skip;
             if skips && self.skipper.is_none() {
-                self.skipper =
-                    Some(scheduler.begin_as(&mut state, Goal::Skip, manner, Part::Waiter)?);
-                if key == scheduler.inner.owner.key() {
-                    self.skipper.iter_mut().for_each(Advance::main_task_woke);
+                let skipper = scheduler.begin_as(&mut state, Goal::Skip, manner, Part::Waiter)?;
+                let skipper = self.skipper.insert(skipper);
+                skipper.set_interpreter_lock(blocker.interpreter_lock());
+                if blocker.watches_sockets() {
+                    skipper.watch_sockets(OwnSockets::All);
                 }
             }
             scheduler.unlock(state);
             self.skipper.take_if(|_| !skips);
             let Some(skipper) = &mut self.skipper else {
-                blocker.block(&self.thread, None);
+                blocker.block(self.thread, None);
                 continue;
             };
             match skipper.step()? {
                 Step::Fire { token, deadline_ns } => scheduler.run_token((token, deadline_ns)),
                 Step::Wait(pause) => {
-                    blocker.block(&self.thread, skipper.is_driving().then_some(pause))
+                    blocker.block(self.thread, skipper.is_driving().then_some(pause))
                 }
                 Step::Settle | Step::Check | Step::Done => {}
             }

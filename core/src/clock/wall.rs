@@ -292,6 +292,12 @@ impl HostWall {
         self.scheduler.wait_for(Some(self.when(wall_ns)), blocker)
     }
 
+    /// [`Scheduler::arm_waker`], with a date for its deadline.
+    pub fn arm_waker(&self, wall_ns: i128, waker: std::task::Waker) -> Result<TimerId> {
+        self.scheduler
+            .arm_entry(self.when(wall_ns), Class::Ordinary, Entry::Task(waker))
+    }
+
     /// Arms a timer that fires when this wall reaches `wall_ns`.
     pub fn arm(&self, wall_ns: i128, timer: Timer) -> Result<TimerId> {
         self.scheduler

@@ -37,7 +37,13 @@ impl Scheduler {
     /// False once the clock needs no more watching.
     fn look_in_on(&self, watch: &mut Watch) -> bool {
         let mut state = self.lock();
-        if state.sleepers == 0 && state.link.is_none() || self.follows_real_time(&state) {
+        let owner = &self.inner.owner;
+        let owner_waits = state
+            .roster
+            .get_mut(owner.key())
+            .is_some_and(|enrolled| enrolled.waits());
+        let has_waiter = state.sleepers > 0 || (owner_waits && state.link.is_none());
+        if !has_waiter && state.link.is_none() || self.follows_real_time(&state) {
             state.is_under_watchdog = false;
             return false;
         }
@@ -45,7 +51,7 @@ impl Scheduler {
             (state.timeline.now_ns(), state.firings, state.activity),
             os::real_ns(),
         );
-        let has_timer = state.sleepers > 0
+        let has_timer = has_waiter
             || state
                 .link
                 .as_ref()
@@ -58,20 +64,16 @@ impl Scheduler {
         }
         watch.seen.1 = real_ns;
         // An owner that is busy may yet advance.
-        let owner = &self.inner.owner;
-        let owner_waits = state
-            .roster
-            .get_mut(owner.key())
-            .is_some_and(|enrolled| enrolled.waits());
         let mut observer = Observer::new(0, Manner::Sync, state.own_sockets);
         let finding = observer.observe(self, &mut state, Own::Idle);
         if finding.observation != Observation::Idle || !(owner_waits || owner.is_at_rest()) {
             return true;
         }
         let message = state.word_notice(NoticeKind::Unattended, &finding);
+        state.was_told_unattended = true;
         drop(state);
         self.notify(NoticeKind::Unattended, message);
-        // `is_under_watchdog` stays set, so that the owner is told only once.
+        // `is_under_watchdog` stays set, so that the owner is told only once, until it waits anew.
         false
     }
 }

@@ -176,6 +176,27 @@ impl Driver {
         self.main_task = Some(None);
     }
 
+    /// As [`Self::main_task_woke`], for a main task that has begun a new wait. Only a thread that
+    /// has already run for too long is still held against it.
+    pub fn main_task_waits_anew(&mut self) {
+        let is_overdue = self.is_pacing() && matches!(self.obstacle, Some((Obstacle::Running, _)));
+        self.obstacle.take_if(|_| !is_overdue);
+        self.pace_offset_ns = None;
+        self.told &= 1 << NoticeKind::RealSpeed as u8;
+        self.main_task_woke();
+    }
+
+    /// Exchanges all that is remembered of earlier steps. Skipping that passes from wait to wait
+    /// is one advance, whose limits must not start again with each.
+    #[inline]
+    pub fn trade_memory(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.firings, &mut other.firings);
+        std::mem::swap(&mut self.obstacle, &mut other.obstacle);
+        std::mem::swap(&mut self.pace_offset_ns, &mut other.pace_offset_ns);
+        std::mem::swap(&mut self.main_task, &mut other.main_task);
+        std::mem::swap(&mut self.told, &mut other.told);
+    }
+
     /// Another advance or thread has done something that the advancer has not settled after.
     pub fn unsettle(&mut self) {
         self.settled = self.manner == Manner::Sync;
@@ -329,6 +350,10 @@ impl Driver {
     }
 
     fn pace(&mut self, times: Times, real_ns: i64, waited_ns: i64) -> Action {
+        // Time spent at real speed is not skipping.
+        self.main_task
+            .iter_mut()
+            .for_each(|since_ns| *since_ns = None);
         let offset_ns = *self
             .pace_offset_ns
             .get_or_insert(i128::from(times.now_ns) - i128::from(real_ns));

@@ -15,6 +15,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use connections::{Connections, Side};
 use group::{Descriptors, Group, Verdict};
 use roll::Roll;
+pub use roll::leads_to_timeline;
 pub use thread::Sleeper;
 #[cfg(feature = "shared")]
 pub use thread::children_of;

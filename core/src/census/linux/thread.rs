@@ -26,6 +26,7 @@ pub enum Call {
     TimedFutex {
         timespec: u64,
     },
+    UntimedFutex,
     Other,
 }
 
@@ -57,6 +58,7 @@ impl Call {
             },
             libc::SYS_nanosleep | libc::SYS_clock_nanosleep => Self::Sleep,
             libc::SYS_futex if fourth != 0 => Self::TimedFutex { timespec: fourth },
+            libc::SYS_futex => Self::UntimedFutex,
             _ => Self::Other,
         })
     }
@@ -207,5 +209,15 @@ impl Sleeper {
 
     pub fn is_asleep(&mut self) -> bool {
         self.0.examine(false) == State::Asleep
+    }
+
+    /// Whether the sleep that it was last seen in is a wait for a lock or a condition.
+    pub fn waits_for_a_lock(&self) -> bool {
+        matches!(self.0.call, Call::TimedFutex { .. } | Call::UntimedFutex)
+    }
+
+    /// Whether the sleep that it was last seen in is a brief one, for an interpreter lock.
+    pub fn queues_for_a_lock(&self) -> bool {
+        self.0.queues_for_a_lock()
     }
 }
