@@ -5,7 +5,7 @@ build-cli: build-preload
 	cargo build --release -p tickline-cli
 
 test-cli: build-cli
-	TICKLINE_PRELOAD=$(CURDIR)/target/release/libtickline_preload.so cargo test -p tickline-cli
+	cargo test -p tickline-cli
 
 lint-cli:
 	cargo fmt -p tickline-cli --check

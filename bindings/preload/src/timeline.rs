@@ -99,6 +99,9 @@ fn join() -> Option<Timeline> {
     let Some(directory) = Directory::named(name, variable(page::ROOT_VARIABLE)) else {
         fail!("the path of timeline \"{}\" is too long", Lossy(name));
     };
+    if !name.contains(&b'/') && directory.is_another_users() {
+        fail!("timeline {directory} belongs to another user");
+    }
     let page = directory.map_page();
     let rank = variable(page::RANK_VARIABLE).map_or(Some(0), kernel::parse);
     let Some(rank) = rank else {
@@ -267,6 +270,14 @@ impl Directory {
         // Closing is not enough if another thread has forked meanwhile.
         rustix::fs::flock(&lock, FlockOperation::Unlock)?;
         Ok(written)
+    }
+
+    /// Anyone can make a directory in `/tmp`, so a name alone must not lead to a stranger's.
+    fn is_another_users(&self) -> bool {
+        let user = rustix::process::geteuid().as_raw();
+        let owner = |file| rustix::fs::fstat(self.open(file, OFlags::PATH)?).map(|it| it.st_uid);
+        (["..", ".", page::PAGE_FILE].into_iter())
+            .any(|file| owner(file).is_ok_and(|id| id != user))
     }
 
     fn map_page(&self) -> &'static Page {

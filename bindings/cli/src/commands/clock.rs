@@ -33,20 +33,40 @@ pub struct Clock {
     /// The fault's amount, date, rate or kind
     #[arg(allow_hyphen_values = true)]
     value: Option<String>,
-    /// Lets `1h 30m` and `2030-01-01 12:00` go without quotes.
+    /// These let `1h 30m` and `2030-01-01 12:00 -05:00` go without quotes. A list that took words
+    /// with a leading hyphen would take the options too.
+    #[arg(hide = true, allow_hyphen_values = true)]
+    second: Option<String>,
+    #[arg(hide = true, allow_hyphen_values = true)]
+    third: Option<String>,
     #[arg(hide = true)]
     more: Vec<String>,
     /// Only this host [default: the wall common to all]
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     host: Option<String>,
     /// Spread a jump or a set evenly over this long
-    #[arg(long, value_name = "DURATION", requires = "fault")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        allow_hyphen_values = true,
+        requires = "fault"
+    )]
     slew: Option<String>,
     /// Undo the fault after this long
-    #[arg(long = "for", value_name = "DURATION", requires = "fault")]
+    #[arg(
+        long = "for",
+        value_name = "DURATION",
+        allow_hyphen_values = true,
+        requires = "fault"
+    )]
     undo_after: Option<String>,
     /// How often a jitter draws
-    #[arg(long, value_name = "DURATION", requires = "fault")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        allow_hyphen_values = true,
+        requires = "fault"
+    )]
     every: Option<String>,
     /// A jitter's seed [default: from the timeline's seed and the host's name]
     #[arg(long, value_name = "N", requires = "fault")]
@@ -77,7 +97,8 @@ impl Clock {
             ("seed", &self.seed),
         ];
         let options = options.map(|(name, value)| Some(format!("--{name} {}", value.as_ref()?)));
-        let words = self.fault.iter().chain(&self.value).chain(&self.more);
+        let first = [&self.fault, &self.value, &self.second, &self.third];
+        let words = first.into_iter().flatten().chain(&self.more);
         let words: Vec<_> = words
             .cloned()
             .chain(options.into_iter().flatten())
