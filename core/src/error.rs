@@ -67,6 +67,8 @@ pub enum NoticeKind {
     MainTaskWaits,
     /// Skipping has stopped, because the next timer is past the clock's limit.
     PastLimit,
+    /// A preloaded program has made a timed wait without libc, which takes real time.
+    RealWait,
 }
 
 /// Something that the clock's owner should know, said once. By default it goes to standard error.

@@ -97,7 +97,7 @@ fn join() -> Option<Timeline> {
     let variable = |name| unsafe { environment::get(environment::at_start(), name) };
     let name = variable(page::TIMELINE_VARIABLE).filter(|name| !name.is_empty())?;
     let Some(directory) = Directory::named(name, variable(page::ROOT_VARIABLE)) else {
-        fail!("the path of timeline \"{}\" is too long", Lossy(name));
+        fail!("the timeline's path is too long: the limit is {MAX_DIRECTORY_BYTES} bytes");
     };
     if !name.contains(&b'/') && directory.is_another_users() {
         fail!("timeline {directory} belongs to another user");

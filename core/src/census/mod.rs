@@ -78,6 +78,14 @@ impl Finding {
     }
 }
 
+/// A preloaded thread that sleeps in a call with a real timeout.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RealWait {
+    pub pid: i32,
+    pub tid: i32,
+    pub call: &'static str,
+}
+
 /// A thread of the advancer's process that is on the clock.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LocalThread {
@@ -142,6 +150,10 @@ impl Census {
             });
         }
         finding
+    }
+
+    pub fn take_real_waits(&mut self) -> Vec<RealWait> {
+        Vec::new()
     }
 
     pub fn stirs(&self) -> u64 {

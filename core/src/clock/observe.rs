@@ -6,6 +6,7 @@ use super::scheduler::{Guard, Scheduler};
 use super::state::State;
 use crate::census::{Finding, LocalThread, OwnSockets, Scope, Subject};
 use crate::driver::{Manner, Observation};
+use crate::error::NoticeKind;
 use crate::os;
 
 /// What an advancer knows about its own work.
@@ -97,14 +98,19 @@ impl Observer {
             advancer_ran: std::mem::take(&mut self.has_run),
             has_interpreter_lock: state.has_interpreter_lock,
         };
-        let (mut found, mut stirs) = (Finding::IDLE, 0);
+        let (mut found, mut stirs, mut real_waits) = (Finding::IDLE, 0, Vec::new());
         MutexGuard::unlocked(state, || {
             (self.interpreter_lock)(&mut || {
                 let mut census = scheduler.inner.census.lock();
                 let census = census.get_or_insert_default();
                 (found, stirs) = (census.look(&scope), census.stirs());
+                real_waits = census.take_real_waits();
             });
         });
+        for wait in real_waits {
+            let message = state.word_real_wait(wait);
+            MutexGuard::unlocked(state, || scheduler.notify(NoticeKind::RealWait, message));
+        }
         finding.merge(found);
         state.roster.forget_gone();
         if state.is_watched {

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::state::State;
 use super::timer::Entry;
-use crate::census::{Finding, Subject};
+use crate::census::{Finding, RealWait, Subject};
 use crate::driver::Failure;
 use crate::error::{Error, NoticeKind};
 use crate::text::{format_date, format_duration};
@@ -112,6 +112,14 @@ impl State {
         }
     }
 
+    pub(super) fn word_real_wait(&self, wait: RealWait) -> String {
+        format!(
+            "{} waits in real time, in {}: that call did not pass through the preload, so the timeline cannot end it",
+            self.name_thread(wait.pid, wait.tid),
+            wait.call
+        )
+    }
+
     pub(super) fn word_notice(&mut self, kind: NoticeKind, finding: &Finding) -> String {
         let (what, limit) = (
             self.describe(finding),
@@ -122,6 +130,7 @@ impl State {
                 format!("{what} for {limit}, so time goes at real speed until all is quiet")
             }
             NoticeKind::Unanswered => format!("{what} for {limit}, so time moves on without it"),
+            NoticeKind::RealWait => what,
             NoticeKind::Held => format!("time stands still: {what} for {limit}"),
             NoticeKind::Unattended => {
                 format!(

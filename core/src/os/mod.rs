@@ -16,5 +16,9 @@ pub use parker::Parker;
 #[cfg(unix)]
 pub use readiness::{Readiness, wait_readable};
 pub(crate) use thread::{fork_count, spawn, thread_id, times_waited};
+#[cfg(target_os = "linux")]
+pub(crate) use time::is_own_timeout;
+#[cfg(unix)]
+pub(crate) use time::own_timeout;
 pub use time::{real_date_ns, real_ns, sleep};
 pub(crate) use time::{system_now_ns, system_wall_ns};

@@ -52,7 +52,7 @@ mod platform {
                 .compare_exchange(EMPTY, PARKED, SeqCst, SeqCst)
                 .is_ok()
             {
-                let limit = limit.and_then(|limit| limit.try_into().ok());
+                let limit = limit.and_then(crate::os::own_timeout);
                 let _ = futex::wait(&self.0, futex::Flags::PRIVATE, PARKED, limit.as_ref());
             }
             self.0.swap(EMPTY, SeqCst);

@@ -47,7 +47,7 @@ impl AsFd for Readiness {
 
 /// Waits in real time until `descriptor` is readable, and says whether it is.
 pub fn wait_readable(descriptor: BorrowedFd<'_>, limit: Option<Duration>) -> bool {
-    let limit = limit.and_then(|limit| limit.try_into().ok());
+    let limit = limit.and_then(crate::os::own_timeout);
     poll(
         &mut [PollFd::new(&descriptor, PollFlags::IN)],
         limit.as_ref(),

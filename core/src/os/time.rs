@@ -28,6 +28,25 @@ pub fn sleep(duration: Duration) {
     }
 }
 
+/// The digits below a microsecond in each of our own timeouts, by which another process's census
+/// tells them from a program's.
+#[cfg(unix)]
+const OWN_TIMEOUT_NS: u32 = 613;
+
+/// `limit` for the kernel, marked as ours. `None` if it is as good as for ever.
+#[cfg(unix)]
+pub fn own_timeout(limit: Duration) -> Option<rustix::time::Timespec> {
+    let mark_ns = (1000 + OWN_TIMEOUT_NS - limit.subsec_nanos() % 1000) % 1000;
+    let mark = Duration::from_nanos(if limit.is_zero() { 0 } else { mark_ns.into() });
+    limit.checked_add(mark)?.try_into().ok()
+}
+
+/// Whether a timeout with these nanoseconds came from [`own_timeout`].
+#[cfg(target_os = "linux")]
+pub fn is_own_timeout(tv_nsec: i64) -> bool {
+    tv_nsec % 1000 == i64::from(OWN_TIMEOUT_NS)
+}
+
 /// The system clock's now: the date at the first read, plus the time elapsed since.
 ///
 /// It is read through libc, so that it follows a timeline when the process is preloaded.
@@ -68,7 +87,7 @@ pub(super) mod platform {
     }
 
     pub fn sleep(duration: Duration) {
-        if let Ok(duration) = duration.try_into() {
+        if let Some(duration) = super::own_timeout(duration) {
             let _ = rustix::thread::nanosleep(&duration);
         }
     }

@@ -7,6 +7,7 @@
 mod blocked;
 mod connections;
 mod group;
+mod real_waits;
 mod roll;
 mod thread;
 
@@ -14,6 +15,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use connections::{Connections, Side};
 use group::{Descriptors, Group, Verdict};
+use real_waits::RealWaits;
 use roll::Roll;
 pub use roll::leads_to_timeline;
 pub use thread::Sleeper;
@@ -21,7 +23,7 @@ pub use thread::Sleeper;
 pub use thread::children_of;
 use thread::{Call, State};
 
-use super::{Finding, OwnSockets, Scope, Subject};
+use super::{Finding, OwnSockets, RealWait, Scope, Subject};
 use crate::driver::Observation;
 use crate::os::procfs::{ProcFile, number, words};
 
@@ -32,6 +34,7 @@ const MOST_RESTARTS: usize = 8;
 pub struct Census {
     roll: Roll,
     connections: Connections,
+    real_waits: RealWaits,
     own_descriptors: Option<Descriptors>,
     epoll: Option<(i32, ProcFile)>,
     /// Threads that have reported a spin at `spins_now_ns`, and their streaks.
@@ -50,6 +53,11 @@ impl Census {
     /// Changes whenever something that is counted has run.
     pub fn stirs(&self) -> u64 {
         self.stirs
+    }
+
+    /// The real timed waits that have been found since this was last called.
+    pub fn take_real_waits(&mut self) -> Vec<RealWait> {
+        std::mem::take(&mut self.real_waits.untold)
     }
 
     pub fn look(&mut self, scope: &Scope<'_>) -> Finding {
@@ -131,6 +139,14 @@ impl Census {
         }
         if let Some(spin) = self.examine_threads(scope)? {
             return Ok(spin);
+        }
+        if let Some(sharing) = scope.sharing {
+            let threads = self
+                .roll
+                .groups
+                .values_mut()
+                .flat_map(|group| &mut group.threads);
+            threads.for_each(|thread| self.real_waits.note(thread, sharing.page));
         }
         let mut finding = self.survey_connections(scope)?;
         finding.merge(self.judge_calls(scope));

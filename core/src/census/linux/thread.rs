@@ -2,6 +2,7 @@
 
 use rustix::io::Errno;
 
+use super::real_waits::TimedCall;
 use crate::os::procfs::{self, ProcFile, Stat, number, words};
 use crate::os::real_ns;
 
@@ -32,17 +33,18 @@ pub enum Call {
 
 impl Call {
     /// Reads a `syscall` file: the call's number, then its arguments in hexadecimal.
-    fn parse(text: &[u8]) -> Option<Self> {
+    fn parse(text: &[u8]) -> Option<(Self, Option<TimedCall>)> {
         let mut fields = words(text);
         let call: libc::c_long = number(fields.next()?)?;
-        let mut arguments = [0; 4];
+        let mut arguments = [0; 5];
         for argument in &mut arguments {
             let digits = std::str::from_utf8(fields.next()?.get(2..)?).ok()?;
             *argument = u64::from_str_radix(digits, 16).ok()?;
         }
-        let [first, second, _, fourth] = arguments;
+        let [first, second, _, fourth, _] = arguments;
         let child = |pid: u64| Some(pid as i32).filter(|&pid| pid > 0);
-        Some(match call {
+        let timed = TimedCall::of(call, &arguments);
+        let call = match call {
             libc::SYS_read | libc::SYS_readv | libc::SYS_recvfrom | libc::SYS_recvmsg => {
                 Self::Read { fd: first as i32 }
             }
@@ -60,7 +62,8 @@ impl Call {
             libc::SYS_futex if fourth != 0 => Self::TimedFutex { timespec: fourth },
             libc::SYS_futex => Self::UntimedFutex,
             _ => Self::Other,
-        })
+        };
+        Some((call, timed))
     }
 }
 
@@ -81,6 +84,8 @@ pub struct Thread {
     state: State,
     /// What it sleeps in. The census sets this to `Other` once it knows that it does not matter.
     pub call: Call,
+    /// The same call, if it has a timeout, until the census has looked at that.
+    pub timed_call: Option<TimedCall>,
     /// The real time at which it was first seen in that call.
     pub since_ns: i64,
     /// Set afresh each time that the thread is seen asleep after running.
@@ -101,6 +106,7 @@ impl Thread {
             tid,
             state: State::Running,
             call: Call::Other,
+            timed_call: None,
             since_ns: 0,
             fresh_stat: None,
             turns: None,
@@ -146,11 +152,17 @@ impl Thread {
             _ => None,
         };
         if !unchanged {
-            (self.call, self.since_ns) = (call.unwrap_or(Call::Other), real_ns());
+            (self.call, self.timed_call) = call.unwrap_or((Call::Other, None));
+            self.since_ns = real_ns();
             // The first reading may be from before it last started a thread.
             self.fresh_stat = Stat::read(&mut self.stat);
         }
         self.state
+    }
+
+    /// Whether it has had no turn since it was examined.
+    pub fn has_slept_on(&mut self) -> bool {
+        self.count_turns() == self.turns
     }
 
     pub fn is_gone(&self) -> bool {
