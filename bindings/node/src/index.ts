@@ -1,0 +1,4 @@
+import { ownApi } from "./api.js";
+
+export type * from "./types.js";
+export const { timers, createClock, install, withGlobal, share, attach, canShare } = ownApi();

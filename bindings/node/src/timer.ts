@@ -1,0 +1,35 @@
+import { AsyncResource } from "node:async_hooks";
+
+// biome-ignore lint/suspicious/noExplicitAny: a callback takes whatever arguments it was armed with.
+export type Callback = (...args: any[]) => unknown;
+
+/** The slot of a timer that is not armed. */
+export const NO_SLOT = -1;
+
+const MANUAL_DESTROY = { requireManualDestroy: true };
+
+/** A callback, with the async context in which it was armed. The core holds its deadline. */
+export class Timer extends AsyncResource {
+  /** @internal */ declare slot: number;
+  /** @internal */ declare callback: Callback;
+  /** @internal */ declare args: unknown[] | undefined;
+  /** @internal Whether it keeps the process alive, on a clock that something else advances. */
+  declare refed: boolean;
+
+  /** @internal */
+  constructor(callback: Callback, args?: unknown[]) {
+    super("TicklineTimer", MANUAL_DESTROY);
+    // It holds nothing open, so a runner's leak detector should not count it. The context stays.
+    this.emitDestroy();
+    this.slot = NO_SLOT;
+    this.callback = callback;
+    this.args = args;
+    this.refed = true;
+  }
+
+  /** @internal */
+  run(): void {
+    if (this.args === undefined) this.runInAsyncScope(this.callback, null);
+    else this.runInAsyncScope(this.callback, null, ...this.args);
+  }
+}

@@ -1,0 +1,110 @@
+import { runAll, runNow, tick } from "../advance.js";
+import { Arming, Class, Goal } from "../native.js";
+import { type Callback, NO_SLOT, Timer } from "../timer.js";
+import { describe, nsToMs, split } from "../times.js";
+import { Clock, toNs } from "./clocks.js";
+import type { TaskType, TraceEvent, TraceRecorder } from "./trace.js";
+
+/** How many tasks `executeAll` runs, beyond those that it found, before it takes them for endless. */
+const LOOP_LIMIT = 100_000;
+
+export interface Task {
+  id: number;
+  time: number;
+  taskType: TaskType;
+  meta?: Record<string, unknown>;
+}
+
+/** Runs tasks in order of time, then micro before macro, then id. */
+export class DeterministicScheduler {
+  readonly #clock: Clock;
+  readonly #trace: TraceRecorder | undefined;
+  readonly #tasks = new Map<number, [Task, Timer]>();
+  #lastId = 0;
+
+  constructor(clock: Clock, trace?: TraceRecorder) {
+    if (!(clock instanceof Clock))
+      throw new TypeError(`${describe(clock)} is not a VirtualClock or a SystemClock`);
+    this.#clock = clock;
+    this.#trace = trace;
+  }
+
+  /** Gives the task's id. A time in the past is due at once. */
+  scheduleTask(
+    time: number,
+    callback: () => unknown,
+    taskType: TaskType = "macro",
+    meta?: Record<string, unknown>,
+  ): number {
+    if (taskType !== "micro" && taskType !== "macro")
+      throw new TypeError(`${describe(taskType)} is not a type of task: use micro or macro`);
+    return this.scheduleNs(toNs(time, "a task's time"), callback, callback, {
+      time,
+      taskType,
+      ...(meta && { meta }),
+    });
+  }
+
+  /** @internal `run` calls the user's `callback`, which is the one to blame for a runaway. */
+  scheduleNs(
+    timeNs: bigint,
+    run: () => unknown,
+    callback: Callback,
+    given?: Omit<Task, "id">,
+  ): number {
+    if (typeof callback !== "function")
+      throw new TypeError(`${describe(callback)} is not a callback`);
+    const { engine } = this.#clock;
+    const task: Task = {
+      id: this.#lastId + 1,
+      ...(given ?? { time: nsToMs(timeNs), taskType: "macro" }),
+    };
+    const timer = new Timer(() => {
+      this.#tasks.delete(task.id);
+      if (this.#trace?.enabled) this.#record("execute", task, this.#clock.now());
+      run();
+    });
+    engine.armNs(
+      timer,
+      Arming.At,
+      timeNs,
+      task.taskType === "micro" ? Class.Immediate : Class.Ordinary,
+    );
+    if (engine.watchdog.tracing) engine.watchdog.trace(timer, "Task", this.scheduleNs, callback);
+    this.#lastId = task.id;
+    this.#tasks.set(task.id, [task, timer]);
+    if (this.#trace?.enabled) this.#record("schedule", task, task.time);
+    return task.id;
+  }
+
+  /** Says whether the task was still pending. */
+  cancelTask(id: number): boolean {
+    const timer = this.#tasks.get(id)?.[1];
+    this.#tasks.delete(id);
+    if (timer === undefined || timer.slot === NO_SLOT) return false;
+    this.#clock.engine.cancel(timer);
+    return true;
+  }
+
+  /** The tasks that have not run, in the order in which they will. */
+  pendingTasks(): Task[] {
+    const byTimer = new Map([...this.#tasks.values()].map(([task, timer]) => [timer, task]));
+    return this.#clock.engine.listPending().flatMap(([timer]) => byTimer.get(timer) ?? []);
+  }
+
+  /** Runs tasks until there are none. Fails if they keep adding more without end. */
+  executeAll(): void {
+    const { engine } = this.#clock;
+    engine.watchdog.limit = engine.pending + LOOP_LIMIT;
+    runNow(runAll(engine, false));
+  }
+
+  /** Runs the tasks that are due by `time`, and moves the clock there. */
+  executeUntilTime(time: number): void {
+    runNow(tick(this.#clock.engine, Goal.To, ...split(toNs(time, "a time")), false));
+  }
+
+  #record(type: TraceEvent["type"], { id, taskType, meta }: Task, time: number): void {
+    this.#trace?.record({ type, taskId: id, time, taskType, ...(meta && { meta }) });
+  }
+}
