@@ -1,7 +1,7 @@
 import { AttachedClock } from "./attach.js";
 import { Engine } from "./engine.js";
 import { FakeClock } from "./fake/clock.js";
-import { startMs } from "./fake/inputs.js";
+import { startTime } from "./fake/inputs.js";
 import { Target, type Timers } from "./fake/target.js";
 import { native } from "./native.js";
 import { OWN_API, type OwnApi } from "./own-api.js";
@@ -37,7 +37,7 @@ export function withGlobal(global: object): Tickline {
     },
     canShare: native.canShare(),
     createClock(start, loopLimit) {
-      const clock = new FakeClock(Engine.virtual(startMs(start)), target);
+      const clock = new FakeClock(Engine.virtual(...startTime(start)), target);
       if (loopLimit) clock.loopLimit = loopLimit;
       return clock;
     },

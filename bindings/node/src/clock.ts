@@ -1,30 +1,23 @@
 /** What every clock can do, in nanoseconds and by the same laws as in the other languages. */
 
-import { tick } from "./advance.js";
-import type { Engine } from "./engine.js";
-import { Arming, Class, Goal, native, Register, registers } from "./native.js";
+import { type Run, runNow, tick } from "./advance.js";
+import { Engine } from "./engine.js";
+import { Arming, Class, Goal, native } from "./native.js";
 import { submit } from "./pump.js";
 import { advanceUntil, type Condition } from "./skip.js";
-import { Timer } from "./timer.js";
 import {
   type DateLike,
   type Duration,
   dateNs,
   describe,
   durationNs,
-  msToNs,
   optionalDurationNs,
   split,
 } from "./times.js";
-import { Interval, sleep, type WaitOptions } from "./waits.js";
+import { type ArmedTimer, armCallback, Interval, sleep, type WaitOptions } from "./waits.js";
 import { Wall } from "./wall.js";
 
 const CLASSES = { immediate: Class.Immediate, ordinary: Class.Ordinary, idle: Class.Idle };
-
-export interface ArmedTimer extends Disposable {
-  /** Harmless when late or repeated. */
-  cancel(): void;
-}
 
 export interface Hold extends Disposable {
   release(): void;
@@ -100,17 +93,30 @@ export class BaseClock {
 
   /** Moves now forward, stopping at each timer until all that it sets off, in any process, is done. */
   async advance(duration: Duration): Promise<void> {
-    await this.#move(Goal.By, durationNs(duration));
+    await submit(this.#engine, this.#move(Goal.By, durationNs(duration), true));
   }
 
   /** As `advance`. A time in the past leaves now alone. */
   async advanceTo(time: DateLike): Promise<void> {
-    await this.#move(Goal.To, dateNs(time));
+    await submit(this.#engine, this.#move(Goal.To, dateNs(time), true));
   }
 
   /** Moves now forward in one leap. Overdue timers then fire once, late. */
   async suspend(duration: Duration): Promise<void> {
-    await this.#move(Goal.Suspend, durationNs(duration));
+    await submit(this.#engine, this.#move(Goal.Suspend, durationNs(duration), true));
+  }
+
+  /** These three run callbacks but no promises, and fail if another process waits on this one's I/O. */
+  advanceSync(duration: Duration): void {
+    runNow(this.#move(Goal.By, durationNs(duration), false));
+  }
+
+  advanceToSync(time: DateLike): void {
+    runNow(this.#move(Goal.To, dateNs(time), false));
+  }
+
+  suspendSync(duration: Duration): void {
+    runNow(this.#move(Goal.Suspend, durationNs(duration), false));
   }
 
   /**
@@ -141,8 +147,13 @@ export class BaseClock {
     return external;
   }
 
-  #move(goal: Goal, timeNs: bigint): Promise<void> {
-    return submit(this.#engine, tick(this.#engine, goal, ...split(timeNs), true));
+  /** A new private clock with this one's now, seed and faults, and none of its timers. */
+  copy(): BaseClock {
+    return new BaseClock(Engine.copyOf(this.#engine));
+  }
+
+  #move(goal: Goal, timeNs: bigint, isAsync: boolean): Run {
+    return tick(this.#engine, goal, ...split(timeNs), isAsync);
   }
 
   #arm(
@@ -151,14 +162,9 @@ export class BaseClock {
     callback: (deadlineNs: bigint) => void,
     timerClass: Class,
   ): ArmedTimer {
-    if (typeof callback !== "function")
-      throw new TypeError(`${describe(callback)} is not a callback`);
-    // The step that fires a timer leaves its deadline in the registers.
-    const timer = new Timer(() =>
-      callback(msToNs(registers[Register.Ms]) + BigInt(registers[Register.Ns])),
+    const engine = this.#engine;
+    return armCallback(engine, callback, (timer) =>
+      engine.armNs(timer, arming, timeNs, timerClass),
     );
-    this.#engine.armNs(timer, arming, timeNs, timerClass);
-    const cancel = () => this.#engine.cancel(timer);
-    return { cancel, [Symbol.dispose]: cancel };
   }
 }

@@ -53,6 +53,14 @@ export class Engine {
     this.id = registers[Register.Clock] | 0;
   }
 
+  static live(): Engine {
+    return new Engine(native.newLive()).follow(true);
+  }
+
+  static copyOf(engine: Engine): Engine {
+    return new Engine(native.newCopy(engine.id));
+  }
+
   static virtual(ms: number, ns = 0): Engine {
     registers[Register.Ms] = ms;
     registers[Register.Ns] = ns;

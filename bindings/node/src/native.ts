@@ -70,7 +70,7 @@ declare const opaque: unique symbol;
 export type Opaque<Name> = { readonly [opaque]: Name };
 
 export interface FaultArguments {
-  kind: "jump" | "set" | "drift" | "jitter" | "leap" | "reset";
+  kind: "jump" | "set" | "drift" | "jitter" | "leap" | "reset" | "text";
   ns?: bigint;
   ppm?: number;
   text?: string;
@@ -103,8 +103,10 @@ interface Cold {
   newRng(seed: bigint): Opaque<"rng">;
   nextRandom(rng: Opaque<"rng">): number;
 
-  /** These three put the clock's number in a register. It lasts as long as what they return. */
+  /** These put the clock's number in a register. It lasts as long as what they return. */
   newVirtual(): Opaque<"clock">;
+  newLive(): Opaque<"clock">;
+  newCopy(clock: number): Opaque<"clock">;
   newSystem(): Opaque<"clock">;
   newAttached(): Opaque<"clock">;
   isSystem(clock: number): boolean;
@@ -132,6 +134,7 @@ interface Cold {
 
   share(clock: number, name?: string): string;
   prepare(clock: number, host: string, preload: boolean, ldPreload: string): Opaque<"launch">;
+  checkProgram(program: string, searchPath?: string, directory?: string): void;
   launchVariables(launch: Opaque<"launch">): [name: string, value: string][];
   spawned(clock: number, launch: Opaque<"launch">, pid: number, command: string): void;
   exited(clock: number, pid: number, code: number | null, signal: number): void;

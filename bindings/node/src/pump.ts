@@ -95,11 +95,13 @@ export class Pump {
   readonly #onImmediate = (): void => {
     this.#queued--;
     if (this.#entries.length === 0 || this.#nap !== undefined) return;
-    if (this.#mustPoll) return this.#schedule(1);
     const mayBatch = this.engine.ownsImmediates && !this.engine.shared;
     const nextBatch = mayBatch ? Math.min(this.#batch * 4, LARGEST_BATCH) : 1;
     // By the last of a batch, Node has stopped the handle that runs immediates, which reads as a change.
-    if (this.#queued === 0 && this.#batch > 1) return this.#schedule(nextBatch);
+    if (this.#mustPoll || (this.#queued === 0 && this.#batch > 1)) {
+      this.#schedule(this.#mustPoll ? 1 : nextBatch);
+      return;
+    }
     loopIsAt(this.#hasPolled, this.#queued > 0);
     this.#hasPolled = false;
     const pauseMs = this.#step(this.#entries[0]);

@@ -4,7 +4,7 @@ import type { AttachedClock } from "./attach.js";
 import { type BaseClock, engineOf } from "./clock.js";
 import { DEFAULT_LOOP_LIMIT, Engine } from "./engine.js";
 import { FakeClock } from "./fake/clock.js";
-import { startMs } from "./fake/inputs.js";
+import { startTime } from "./fake/inputs.js";
 import {
   checkTimeZone,
   Patches,
@@ -71,11 +71,11 @@ export class Realm {
 
   install(target: Target, config: Config, engine = engineOf(this.timeline)): FakeClock {
     const names = namesToFake(target, config);
-    const ms = startMs(config.now);
+    const [ms, ns] = startTime(config.now);
     const timeZone = config.timeZone === undefined ? undefined : checkTimeZone(config.timeZone);
     const seed = config.seed === undefined ? undefined : seedOf(config.seed);
     const rejoins = engine !== undefined;
-    engine ??= Engine.virtual(ms);
+    engine ??= Engine.virtual(ms, ns);
     if (config.stallLimit !== undefined) engine.setStallLimit(durationNs(config.stallLimit));
 
     const clock = new FakeClock(engine, target);
@@ -121,7 +121,13 @@ export class Realm {
         `timeline ${describe(this.timeline.name)} is still open\nhelp: close it before sharing again`,
       );
     }
-    const engine = engineOf(given ?? this.installed) ?? Engine.virtual(native.realDateMs());
+    const existing = engineOf(given ?? this.installed);
+    if (options.live && existing !== undefined) {
+      throw new TypeError(
+        "a live timeline has a clock of its own\nhelp: share it before installing fake timers",
+      );
+    }
+    const engine = existing ?? (options.live ? Engine.live() : Engine.virtual(native.realDateMs()));
     const timeline = new Timeline(engine, options, () => {
       if (this.timeline === timeline) this.timeline = undefined;
     });

@@ -1,6 +1,7 @@
 /** A virtual clock that other processes have been let into. */
 
 import type { ChildProcess, SpawnOptions as NodeSpawnOptions } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { drive, Style } from "./advance.js";
 import { BaseClock } from "./clock.js";
 import type { Engine } from "./engine.js";
@@ -17,6 +18,8 @@ export interface ShareOptions {
   skip?: boolean;
   /** How long, in real time, something may keep time from moving. By default 10 seconds. */
   stallLimit?: Duration;
+  /** Makes a new clock that follows real time, so that only wall faults apply. */
+  live?: boolean;
   /** By default, one that is made up. */
   name?: string;
 }
@@ -86,6 +89,10 @@ export class Timeline extends BaseClock implements AsyncDisposable {
       ...options
     } = (Array.isArray(second) ? third : ((second as SpawnOptions) ?? third)) ?? {};
     const launch = this.#prepare(host, preload, env);
+    if (preload !== false && !options.shell) {
+      const { cwd } = options;
+      native.checkProgram(command, env.PATH, typeof cwd === "object" ? fileURLToPath(cwd) : cwd);
+    }
     // Most suites never spawn, and should not pay to load this.
     const { spawn }: typeof import("node:child_process") = require("node:child_process");
     const child = spawn(command, args, { ...options, env: { ...env, ...variablesOf(launch) } });

@@ -1,6 +1,6 @@
 export type { Tickline } from "./api.js";
 export type { AttachedClock } from "./attach.js";
-export type { ArmedTimer, BaseClock, Hold } from "./clock.js";
+export type { BaseClock, Hold } from "./clock.js";
 export type { FakeClock as Clock, TickMode, TimerId } from "./fake/clock.js";
 export type { TickLength } from "./fake/inputs.js";
 export type { Handle, PendingTimer } from "./fake/schedule.js";
@@ -9,5 +9,5 @@ export type { Config } from "./realm.js";
 export type { Condition } from "./skip.js";
 export type { ShareOptions, SpawnOptions, Status, Timeline } from "./timeline.js";
 export type { DateLike, Duration } from "./times.js";
-export type { Interval, WaitOptions } from "./waits.js";
+export type { ArmedTimer, Interval, WaitOptions } from "./waits.js";
 export type { JitterChoice, JitterOptions, ShiftOptions, UndoOptions, Wall } from "./wall.js";

@@ -1,12 +1,34 @@
-/** Sleeps and intervals on a clock. */
+/** Sleeps, intervals and callback timers on a clock. */
 
 import type { Engine } from "./engine.js";
-import { Arming, native } from "./native.js";
+import { Arming, native, Register, registers } from "./native.js";
 import { Timer } from "./timer.js";
+import { describe, msToNs } from "./times.js";
 
 export interface WaitOptions {
   /** Aborting it abandons the wait, which rejects with an `AbortError`. */
   signal?: AbortSignal;
+}
+
+export interface ArmedTimer extends Disposable {
+  /** Harmless when late or repeated. */
+  cancel(): void;
+}
+
+export function armCallback(
+  engine: Engine,
+  callback: (deadlineNs: bigint) => void,
+  arm: (timer: Timer) => void,
+): ArmedTimer {
+  if (typeof callback !== "function")
+    throw new TypeError(`${describe(callback)} is not a callback`);
+  // The step that fires a timer leaves its deadline in the registers.
+  const timer = new Timer(() =>
+    callback(msToNs(registers[Register.Ms]) + BigInt(registers[Register.Ns])),
+  );
+  arm(timer);
+  const cancel = () => engine.cancel(timer);
+  return { cancel, [Symbol.dispose]: cancel };
 }
 
 /** The error that Node's own promise timers give. */

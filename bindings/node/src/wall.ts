@@ -2,6 +2,7 @@
 
 import type { Engine } from "./engine.js";
 import { type FaultArguments, native } from "./native.js";
+import type { Timer } from "./timer.js";
 import {
   type DateLike,
   type Duration,
@@ -11,7 +12,7 @@ import {
   optionalDurationNs,
   seedOf,
 } from "./times.js";
-import { type WaitOptions, wait } from "./waits.js";
+import { type ArmedTimer, armCallback, type WaitOptions, wait } from "./waits.js";
 
 export interface UndoOptions {
   /** Undoes this fault, and no other, after this much time. */
@@ -109,16 +110,25 @@ export class Wall {
     this.#apply({ kind: "reset" }, {});
   }
 
+  /** Applies a fault written as on the command line, such as `"jump +6s --slew 20s"`. */
+  apply(fault: string): void {
+    this.#apply({ kind: "text", text: fault }, {});
+  }
+
   /** Waits until this wall reaches the date, whether by time, step or drift. */
   sleepUntil(date: DateLike, options?: WaitOptions): Promise<void> {
-    const engine = this.#engine;
+    return wait(this.#engine, (timer) => this.#arm(timer, date), options);
+  }
+
+  /** Calls `callback` when this wall reaches the date. */
+  timerAt(date: DateLike, callback: () => void): ArmedTimer {
+    return armCallback(this.#engine, callback, (timer) => this.#arm(timer, date));
+  }
+
+  #arm(timer: Timer, date: DateLike): void {
     // A fault can end the wait while no advance is under way.
-    engine.follow();
-    return wait(
-      engine,
-      (timer) => engine.adopt(timer, native.armAtWall(engine.id, this.#host, dateNs(date))),
-      options,
-    );
+    const engine = this.#engine.follow();
+    engine.adopt(timer, native.armAtWall(engine.id, this.#host, dateNs(date)));
   }
 
   #shift(kind: "jump" | "set", ns: bigint, options: ShiftOptions): void {

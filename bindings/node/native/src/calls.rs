@@ -35,6 +35,22 @@ pub fn new_virtual() -> napi::Result<External<Owner>, Code> {
 }
 
 #[napi]
+pub fn new_live() -> napi::Result<External<Owner>, Code> {
+    new_clock(|_| Scheduler::new_live(checked_time(os::real_date_ns().into())?))
+}
+
+#[napi]
+pub fn new_copy(id: u32) -> napi::Result<External<Owner>, Code> {
+    let owner = new_clock(|_| Clock::get(id)?.scheduler().copy())?;
+    let is_pinned = on_clock(id, |clock| Ok(clock.is_pinned.get()))?;
+    on_clock(owner.0, |copy| {
+        copy.is_pinned.set(is_pinned);
+        Ok(())
+    })?;
+    Ok(owner)
+}
+
+#[napi]
 pub fn new_system() -> napi::Result<External<Owner>, Code> {
     new_clock(|_| Ok(Scheduler::system()))
 }

@@ -60,7 +60,7 @@ impl Drop for Owner {
 impl Clock {
     pub fn register(scheduler: Scheduler) -> Owner {
         let clock = Rc::new(Self {
-            is_pinned: Cell::new(scheduler.kind() != Kind::Virtual),
+            is_pinned: Cell::new(scheduler.kind() != Kind::Virtual || scheduler.is_live()),
             scheduler: RefCell::new(scheduler),
             lap_ns: Cell::new(0),
             is_endless: Cell::new(false),
@@ -148,8 +148,8 @@ impl Clock {
 /// A virtual clock whose wall is at any date. Now is there too, if it can be.
 pub fn starting_at(wall_ns: i128) -> Result<Scheduler> {
     match tickline::checked_time(wall_ns) {
-        Ok(now_ns) if now_ns < HORIZON_NS => Scheduler::new_virtual(now_ns),
-        _ => {
+        Ok(now_ns) => Scheduler::new_virtual(now_ns),
+        Err(_) => {
             let scheduler = Scheduler::new_virtual(0)?;
             scheduler.wall(None)?.set(wall_ns)?;
             Ok(scheduler)

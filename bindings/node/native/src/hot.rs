@@ -11,7 +11,7 @@ use napi_derive::napi;
 use tickline::{Class, Manner, Own, OwnSockets, Result, Step, checked_time};
 
 use crate::advance::Aim;
-use crate::clock::Clock;
+use crate::clock::{Clock, HORIZON_NS};
 use crate::event_loop::EventLoop;
 use crate::timers::{Armed, Repeat};
 use crate::values::{guarded, join, split};
@@ -123,6 +123,10 @@ pub fn register_buffer(env: &Env) -> napi::Result<Unknown<'_>> {
 
 fn arm(registers: Registers, _: sys::napi_env) -> Result<()> {
     let clock = registers.clock()?;
+    let is_delay = registers.number(Mode) == 0;
+    if is_delay && !clock.is_pinned.get() && clock.scheduler().now_ns() > HORIZON_NS {
+        clock.start_afresh(0)?;
+    }
     let (scheduler, time_ns) = (clock.scheduler(), registers.time_ns());
     let class = Class::from_bits(registers.number(Detail) as u8);
     let slot = clock.timers.borrow_mut().insert(|timer| {

@@ -4,11 +4,11 @@ use std::ffi::OsString;
 
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
-use tickline::shared::{Exit, Launch};
+use tickline::shared::{self, Exit, Launch};
 use tickline::{Error, Result, ShareOptions, SharedTimeline, SpawnOptions};
 
 use crate::calls::on_clock;
-use crate::values::Code;
+use crate::values::{Code, guarded};
 
 fn on_timeline<T>(
     id: u32,
@@ -55,6 +55,22 @@ pub fn prepare(
             ld_preload.as_ref(),
         )?;
         Ok(External::new(launch))
+    })
+}
+
+#[napi]
+pub fn check_program(
+    program: String,
+    search_path: Option<String>,
+    directory: Option<String>,
+) -> napi::Result<(), Code> {
+    let (search_path, directory) = (search_path.as_deref(), directory.as_deref());
+    guarded(|| {
+        shared::check_program(
+            program.as_ref(),
+            search_path.map(AsRef::as_ref),
+            directory.map(AsRef::as_ref),
+        )
     })
 }
 

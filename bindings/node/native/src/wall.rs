@@ -45,6 +45,7 @@ impl FaultArguments {
                     "a jitter needs a period, such as { every: \"5m\" }".into(),
                 ));
             }
+            ("text", _, text) => return text.unwrap_or_default().parse(),
             ("leap", _, kind) => Fault::leap(kind.unwrap_or_default().parse()?),
             _ => Fault::reset(),
         };

@@ -3,7 +3,7 @@
 import { promisify } from "node:util";
 import { next, type Run, runAll, runNow, Style, settle, tick } from "../advance.js";
 import { BaseClock } from "../clock.js";
-import type { Engine } from "../engine.js";
+import { Engine } from "../engine.js";
 import { setRuntimeImmediate } from "../loop.js";
 import { Goal, native } from "../native.js";
 import { submit } from "../pump.js";
@@ -13,7 +13,7 @@ import { type Callback, Timer } from "../timer.js";
 import { type DateLike, describe, msToNs, NS_PER_MS } from "../times.js";
 import { isCalledByNode } from "./caller.js";
 import { fakeDate, fakeIntl, fakeTemporal } from "./dates.js";
-import { startMs, type TickLength, tickMs } from "./inputs.js";
+import { startTime, type TickLength, tickMs } from "./inputs.js";
 import { PromiseTimers } from "./promises.js";
 import { checkCallback, Handle, type PendingTimer, Schedule } from "./schedule.js";
 import { fakePerformance, Stopwatch } from "./stopwatch.js";
@@ -201,7 +201,7 @@ export class FakeClock extends BaseClock {
 
   /** Sets the date. No timer moves or fires. On a shared clock, it sets the common wall. */
   setSystemTime = (date?: DateLike): void => {
-    native.setDate(this.#engine.id, msToNs(startMs(date)));
+    native.setDate(this.#engine.id, msToNs(startTime(date)[0]));
     this.#engine.forgetReadings();
     this.#stopwatch.dropCarry();
   };
@@ -246,6 +246,10 @@ export class FakeClock extends BaseClock {
     return pending;
   };
 
+  override copy(): FakeClock {
+    return new FakeClock(Engine.copyOf(this.#engine), this.#schedule.target);
+  }
+
   [Symbol.dispose](): void {
     this.uninstall();
   }
@@ -263,9 +267,9 @@ export class FakeClock extends BaseClock {
     checkCallback(callback);
     const { jobs, watchdog } = this.#engine;
     const job = new Timer(callback, args);
-    if (this.#isForNode(api)) return jobs.addRuntime(job, scheduleReal);
     if (watchdog.tracing) watchdog.trace(job, "Microtask", api);
-    if (this.#schedule.open) jobs.add(job);
+    if (this.#isForNode(api)) jobs.addRuntime(job, scheduleReal);
+    else if (this.#schedule.open) jobs.add(job);
   }
 
   #msToFrame(): number {

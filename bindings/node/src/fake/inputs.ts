@@ -15,12 +15,11 @@ import type { Loose } from "./target.js";
 /** A duration, a `Temporal.Duration`, or `"ss"`, `"mm:ss"` or `"hh:mm:ss"`. */
 export type TickLength = Duration | { total(options: never): number };
 
-/** In whole milliseconds. No date is the epoch. */
-export function startMs(date: DateLike | undefined): number {
-  if (date === undefined || date === null || date === "") return 0;
-  return typeof date === "string" || typeof date === "bigint"
-    ? split(dateNs(date))[0]
-    : Math.floor(epochMs(date));
+/** A number loses its fraction, as in fake-timers. No date is the epoch. */
+export function startTime(date: DateLike | undefined): [ms: number, ns: number] {
+  if (date === undefined || date === null || date === "") return [0, 0];
+  const isExact = typeof date === "string" || typeof date === "bigint";
+  return isExact ? split(dateNs(date)) : [Math.floor(epochMs(date)), 0];
 }
 
 export function tickMs(length: TickLength | undefined, clock: { Temporal?: Loose }): number {

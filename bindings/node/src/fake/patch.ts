@@ -33,7 +33,10 @@ export class Patches {
   /** As `replace`, for a property that may have a getter alone, as in jsdom. */
   redefine(holder: Loose, name: string, value: unknown): void {
     const before = Object.getOwnPropertyDescriptor(holder, name);
-    if (before?.set || before?.writable) return this.replace(holder, name, value);
+    if (before?.set || before?.writable) {
+      this.replace(holder, name, value);
+      return;
+    }
     Object.defineProperty(holder, name, {
       value,
       configurable: true,
