@@ -137,6 +137,16 @@ typedef struct tickline_rng {
 #define TICKLINE_INTERNAL_ERROR 12
 
 /**
+ * A replayed program did not do what was recorded.
+ */
+#define TICKLINE_DIVERGED 13
+
+/**
+ * A recording is corrupt, cut short or oversized, or is not a recording.
+ */
+#define TICKLINE_DAMAGED 14
+
+/**
  * The machine.
  */
 #define TICKLINE_KIND_SYSTEM 0

@@ -42,6 +42,12 @@ pub enum Error {
     /// The operating system refused something.
     #[error("{0}")]
     Os(String),
+    /// A replayed program did not do what was recorded.
+    #[error("{0}")]
+    Diverged(String),
+    /// A recording is corrupt, cut short or oversized, or is not a recording.
+    #[error("{0}")]
+    Damaged(String),
 }
 
 impl Error {
@@ -65,6 +71,10 @@ pub enum NoticeKind {
     Unattended,
     /// Skipping has gone on for the stall limit without waking the main task.
     MainTaskWaits,
+    /// A recorder has failed and stopped. The program goes on.
+    RecordingFailed,
+    /// A replay has handed the program a redacted value.
+    Redacted,
     /// Skipping has stopped, because the next timer is past the clock's limit.
     PastLimit,
     /// A preloaded program has made a timed wait without libc, which takes real time.

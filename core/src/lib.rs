@@ -24,6 +24,8 @@ mod error;
 mod event;
 pub mod os;
 mod queue;
+#[cfg(feature = "recording")]
+pub mod recording;
 pub mod shared;
 pub mod text;
 mod timeline;
@@ -39,6 +41,8 @@ pub use crate::clock::*;
 pub use crate::driver::{DEFAULT_STALL_LIMIT, Goal, Manner, stall_limit_under};
 pub use crate::error::{Error, Notice, NoticeKind, Result};
 pub use crate::event::{Event, Sink, TimerId};
+#[cfg(feature = "recording")]
+pub use crate::recording::{Recorder, Replayer};
 pub use crate::timeline::{checked_time, time_after};
 #[cfg(feature = "tokio")]
 pub use crate::tokio::{Runner, run};

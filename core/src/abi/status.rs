@@ -44,6 +44,8 @@ impl From<Error> for Failure {
             Error::TimelineLost(_) => TICKLINE_TIMELINE_LOST,
             Error::Unsupported(_) => TICKLINE_UNSUPPORTED,
             Error::Os(_) => TICKLINE_OS_ERROR,
+            Error::Diverged(_) => TICKLINE_DIVERGED,
+            Error::Damaged(_) => TICKLINE_DAMAGED,
         };
         Self(status, error.to_string())
     }

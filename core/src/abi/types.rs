@@ -36,6 +36,10 @@ pub const TICKLINE_UNSUPPORTED: tickline_status = 10;
 pub const TICKLINE_OS_ERROR: tickline_status = 11;
 /// A bug in tickline.
 pub const TICKLINE_INTERNAL_ERROR: tickline_status = 12;
+/// A replayed program did not do what was recorded.
+pub const TICKLINE_DIVERGED: tickline_status = 13;
+/// A recording is corrupt, cut short or oversized, or is not a recording.
+pub const TICKLINE_DAMAGED: tickline_status = 14;
 
 /// Where a clock's time comes from.
 pub type tickline_kind = i32;

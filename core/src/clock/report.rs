@@ -126,6 +126,9 @@ impl State {
             format_duration(self.stall_limit_ns.into()),
         );
         match kind {
+            NoticeKind::RecordingFailed | NoticeKind::Redacted => {
+                unreachable!("the driver knows nothing of recordings")
+            }
             NoticeKind::RealSpeed => {
                 format!("{what} for {limit}, so time goes at real speed until all is quiet")
             }
