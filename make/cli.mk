@@ -10,3 +10,6 @@ test-cli: build-cli
 lint-cli:
 	cargo fmt -p tickline-cli --check
 	cargo clippy -p tickline-cli --all-targets -- -D warnings
+
+bench-cli:
+	cargo bench -p tickline --bench walls
