@@ -3,6 +3,7 @@
 use std::task::Waker;
 use std::time::Duration;
 
+use super::closing::Closing;
 use super::observe::{InterpreterLock, Observer, Own};
 use super::role::{Badge, Part};
 use super::scheduler::{Guard, Scheduler};
@@ -59,8 +60,7 @@ struct Progress {
     is_driving: bool,
     has_met_limit: bool,
     runs_callbacks: bool,
-    /// For the advance that closes a timeline: the real time at which it stops being patient.
-    closing_ends_ns: Option<i64>,
+    closing: Option<Closing>,
 }
 
 impl Scheduler {
@@ -99,7 +99,7 @@ impl Scheduler {
             is_driving: true,
             has_met_limit: false,
             runs_callbacks: part != Part::Background && goal != Goal::Settle,
-            closing_ends_ns: None,
+            closing: None,
         };
         Ok(Advance {
             scheduler: Self::unkept(self.inner.clone()),
@@ -216,7 +216,7 @@ impl Advance {
     /// Makes this the advance that lets spawned programs end. It is done when they have, or when
     /// anything goes wrong.
     pub(super) fn into_closing(mut self, stall_limit_ns: i64) -> Self {
-        self.progress.closing_ends_ns = Some(os::real_ns().saturating_add(stall_limit_ns));
+        self.progress.closing = Some(Closing::new(stall_limit_ns));
         self
     }
 }
@@ -290,7 +290,7 @@ impl Progress {
             }
             _ => None,
         };
-        if reaches_ns > Some(state.limit_ns.max(now_ns)) && self.closing_ends_ns.is_none() {
+        if reaches_ns > Some(state.limit_ns.max(now_ns)) && self.closing.is_none() {
             return self.stop_at_limit(scheduler, state);
         }
         let (time_ns, step) = match action {
@@ -299,10 +299,7 @@ impl Progress {
             Action::Finish(time_ns) => (time_ns, Some(Step::Done)),
             Action::Pace(time_ns, pause) => (time_ns, Some(Step::Wait(pause))),
             Action::Settle => (now_ns, Some(Step::Settle)),
-            Action::Check => (
-                now_ns,
-                self.closing_ends_ns.is_none().then_some(Step::Check),
-            ),
+            Action::Check => (now_ns, self.closing.is_none().then_some(Step::Check)),
             Action::Wait(pause) => (now_ns, Some(Step::Wait(pause))),
             Action::Tell(kind) => {
                 let message = state.word_notice(kind, finding);
@@ -355,14 +352,12 @@ impl Progress {
     }
 
     /// Ends an advance-until whose program has failed. True if a closing advance is done.
-    fn programs_have_ended(&self, state: &State, action: Action) -> Result<bool> {
+    fn programs_have_ended(&mut self, state: &State, action: Action) -> Result<bool> {
         let (Some(programs), Goal::Until { .. }) = (&state.programs, self.driver.goal()) else {
             return Ok(false);
         };
-        if let Some(ends_ns) = self.closing_ends_ns {
-            return Ok(programs.have_ended()
-                || matches!(action, Action::Fail(_))
-                || os::real_ns() >= ends_ns);
+        if let Some(closing) = &mut self.closing {
+            return Ok(closing.is_done(programs, action));
         }
         match action {
             // The condition comes first, since it may be that the program has ended.

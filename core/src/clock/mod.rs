@@ -6,6 +6,7 @@
 mod advance;
 mod advance_async;
 mod claim;
+mod closing;
 mod delivery;
 mod guests;
 mod interval;

@@ -70,9 +70,10 @@ impl Roles {
             Some((advancer, _)) => advancer == thread.key() && self.is_skipping(),
             None => {
                 self.waits_skip
-                    || self
-                        .skipper
-                        .is_some_and(|badge| badge.thread == thread.key())
+                    || (self.is_skipping()
+                        && self
+                            .skipper
+                            .is_none_or(|badge| badge.thread == thread.key()))
             }
         }
     }

@@ -19,9 +19,6 @@ use crate::error::{Error, Result};
 use crate::shared::{self, Directory, Exit, Founding, Launch, Link, Programs};
 use crate::wall::Walls;
 
-/// How much time `close` skips for programs to end by themselves.
-const CLOSING_NS: i64 = 300 * SECOND_NS;
-
 /// How to share a clock.
 #[derive(Clone, Debug, Default)]
 pub struct ShareOptions<'a> {
@@ -53,10 +50,10 @@ impl<'a> From<&'a str> for SpawnOptions<'a> {
 /// `share`, removes the timeline; [`Self::close`] first asks politely.
 #[derive(Debug)]
 pub struct SharedTimeline {
-    scheduler: Scheduler,
-    link: Arc<Link>,
-    programs: Arc<Programs>,
-    pid: u32,
+    pub(super) scheduler: Scheduler,
+    pub(super) link: Arc<Link>,
+    pub(super) programs: Arc<Programs>,
+    pub(super) pid: u32,
 }
 
 impl Scheduler {
@@ -290,79 +287,5 @@ impl SharedTimeline {
     /// Whether the timeline has been closed.
     pub fn is_closed(&self) -> bool {
         self.link.page().header.closed.load(SeqCst) != 0
-    }
-
-    /// Asks spawned programs to end. Step the advance, if there is one, to its end, which skips
-    /// time so that they can; then call [`Self::finish_close`].
-    pub fn begin_close(&self, manner: Manner) -> Option<Advance> {
-        if self.pid != std::process::id() || self.programs.have_ended() {
-            return None;
-        }
-        self.programs.ask_to_end();
-        let goal = Goal::Until {
-            limit_ns: Some(self.scheduler.now_ns().saturating_add(CLOSING_NS)),
-        };
-        let stall_limit_ns = self.scheduler.lock().stall_limit_ns;
-        self.scheduler
-            .begin(goal, manner)
-            .ok()
-            .map(|advance| advance.into_closing(stall_limit_ns))
-    }
-
-    /// Kills what is left of the spawned programs. If this came from `share`, it also removes the
-    /// timeline's files and makes the clock private again. Calling it twice is harmless.
-    pub fn finish_close(&self) {
-        if self.pid != std::process::id() {
-            return;
-        }
-        self.programs.kill(self.link.page());
-        let mut state = self.scheduler.lock();
-        let is_linked = state
-            .link
-            .as_ref()
-            .is_some_and(|link| Arc::ptr_eq(link, &self.link));
-        if self.scheduler.kind() != Kind::Virtual || !is_linked {
-            return;
-        }
-        self.link.close();
-        (self.scheduler).keep_walls(&mut state, Walls::load(self.link.page()));
-        (state.programs, state.lost) = (None, None);
-        let pump = state.pump.take();
-        self.scheduler.set_link(&mut state, None);
-        self.scheduler.unlock(state);
-        pump.into_iter().for_each(Pump::stop);
-        *self.scheduler.inner.census.lock() = None;
-    }
-
-    /// Asks spawned programs to end, skips up to five minutes so that they can, kills what is
-    /// left, and removes the timeline.
-    pub fn close(&self) {
-        if let Some(advance) = self.begin_close(Manner::Sync) {
-            // Whatever stops them from ending, they are killed next.
-            let _ = advance.finish_blocking(|| None::<()>);
-        } else if self.pid == std::process::id() && self.scheduler.is_live() {
-            self.programs.wait(self.scheduler.stall_limit());
-        }
-        self.finish_close();
-    }
-
-    /// [`Self::close`], and then ends the timeline for every process, whoever made it.
-    pub fn remove(&self) {
-        self.close();
-        self.link.close();
-    }
-
-    /// [`Self::close`], serving this runtime's tasks and I/O meanwhile.
-    pub async fn close_async(&self) {
-        if let Some(advance) = self.begin_close(Manner::Async) {
-            let _ = advance.finish(&self.scheduler, || None::<()>).await;
-        }
-        self.finish_close();
-    }
-}
-
-impl Drop for SharedTimeline {
-    fn drop(&mut self) {
-        self.finish_close();
     }
 }

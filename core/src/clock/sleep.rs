@@ -94,11 +94,13 @@ fn arm(scheduler: &Scheduler, when: When, context: &Context<'_>) -> Result<Optio
     if scheduler.has_come(&state, when) {
         return Ok(None);
     }
-    if scheduler.kind() != Kind::System {
-        state.enter_current_thread();
-    }
+    let _is_new_thread = scheduler.kind() != Kind::System && state.enter_current_thread();
     let id = scheduler.insert(&mut state, when, Class::Ordinary, entry);
     scheduler.unlock(state);
+    #[cfg(all(feature = "tokio", target_os = "linux"))]
+    if _is_new_thread {
+        crate::tokio::enter_workers(scheduler);
+    }
     Ok(Some(id))
 }
 

@@ -10,6 +10,7 @@ use super::link::lives;
 use super::platform::{Process, Standing};
 use crate::error::{Error, Result};
 use crate::os;
+use crate::os;
 
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,6 +131,14 @@ impl Programs {
             .lock()
             .iter()
             .for_each(|program| program.process.terminate());
+    }
+
+    pub fn wait_for_end(&self, limit: std::time::Duration) {
+        let start_ns = os::real_ns();
+        let waited_ns = || os::real_ns() - start_ns;
+        while !self.have_ended() && waited_ns() < limit.as_nanos() as i64 {
+            os::sleep(crate::driver::pause(waited_ns()));
+        }
     }
 
     pub fn have_ended(&self) -> bool {

@@ -26,3 +26,22 @@ pub(crate) fn watch_current_runtime() -> Result<Option<IsParked>> {
         metrics.worker_park_unpark_count(0) % 2 == 1
     })))
 }
+
+/// A multi-thread runtime may run a woken task on any worker, so all of them go on the clock.
+#[cfg(target_os = "linux")]
+#[cold]
+pub(crate) fn enter_workers(scheduler: &crate::Scheduler) {
+    let runtime = Handle::try_current().ok();
+    if let Some(runtime) =
+        runtime.filter(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread)
+    {
+        let (entering, scheduler) = (
+            scheduler.count_as_running("a tokio worker"),
+            scheduler.clone(),
+        );
+        runtime.spawn(async move {
+            scheduler.enter_namesakes();
+            drop(entering);
+        });
+    }
+}

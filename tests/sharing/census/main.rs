@@ -1,0 +1,82 @@
+//! When time may move on a shared timeline, judged with real processes.
+#![cfg(target_os = "linux")]
+#![allow(clippy::zombie_processes, reason = "closing the timeline ends them")]
+
+mod life;
+mod obstacles;
+mod requests;
+
+use std::io::Read;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use tickline::{Goal, Notice, Result, SharedTimeline, SpawnOptions, VirtualClock};
+
+const SECOND_NS: i64 = 1_000_000_000;
+const HOUR_NS: i64 = 3600 * SECOND_NS;
+const LINKED: SpawnOptions<'_> = SpawnOptions {
+    host: "api",
+    preload: false,
+};
+
+/// A shared clock at 0.
+struct Stage {
+    clock: VirtualClock,
+    timeline: SharedTimeline,
+    notices: mpsc::Receiver<Notice>,
+}
+
+impl Stage {
+    fn new() -> Self {
+        let (clock, (sender, notices)) = (VirtualClock::new(0), mpsc::channel());
+        clock.on_notice(move |notice| drop(sender.send(notice.clone())));
+        Self {
+            timeline: clock.share().unwrap(),
+            clock,
+            notices,
+        }
+    }
+
+    fn spawn(&self, act: &str) -> Child {
+        self.timeline.spawn(&mut actor(act), LINKED).unwrap()
+    }
+
+    fn advance_to(&self, time_ns: i64) -> Result<()> {
+        self.clock.advance_blocking(Goal::To(time_ns))
+    }
+
+    /// Lets what was spawned start, under the usual limit, and then shortens the limit.
+    fn lose_patience(&self) {
+        self.advance_to(0).unwrap();
+        self.clock.set_stall_limit(Duration::from_millis(500));
+    }
+
+    fn skip_until_ended(&self, child: &mut Child) -> Result<()> {
+        self.clock
+            .advance_until_blocking(Some(48 * HOUR_NS), || child.try_wait().unwrap().map(drop))
+    }
+}
+
+fn actor(act: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_actor"));
+    command
+        .args(act.split(' '))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    command
+}
+
+/// The child's next line, without reading past it.
+fn line(child: &mut Child) -> String {
+    let (mut line, mut byte) = (String::new(), [0]);
+    while child.stdout.as_mut().unwrap().read(&mut byte).unwrap() == 1 && byte != *b"\n" {
+        line.push(byte[0].into());
+    }
+    line
+}
+
+fn signal(child: &Child, signal: i32) {
+    // SAFETY: `kill` takes two integers, and the child has not been reaped.
+    assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
+}
