@@ -7,17 +7,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use tickline_model::page::{HOST_VARIABLE, RANK_VARIABLE, Seat, TIMELINE_VARIABLE};
-use tickline_model::time::SECOND_NS;
 
-use super::advance::Advance;
-use super::pump::Pump;
 use super::scheduler::{Kind, Scheduler};
 use super::state::State;
 use super::status::Status;
-use crate::driver::{Goal, Manner};
 use crate::error::{Error, Result};
 use crate::shared::{self, Directory, Exit, Founding, Launch, Link, Programs};
-use crate::wall::Walls;
 
 /// How to share a clock.
 #[derive(Clone, Debug, Default)]

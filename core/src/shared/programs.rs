@@ -10,7 +10,6 @@ use super::link::lives;
 use super::platform::{Process, Standing};
 use crate::error::{Error, Result};
 use crate::os;
-use crate::os;
 
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
