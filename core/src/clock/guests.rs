@@ -1,4 +1,4 @@
-//! Threads that were waiting before a clock came, and that may be handed work while it lasts.
+//! Threads that have not waited on a clock themselves, but may be handed its work.
 
 use super::observe::InterpreterLock;
 use super::scheduler::Scheduler;
@@ -17,21 +17,47 @@ impl Scheduler {
                     .filter(|(tid, _)| comes_to_rest(*tid))
                     .collect()
             });
-            let mut state = self.lock();
-            for (tid, name) in waiting {
-                if state
-                    .roster
-                    .threads
-                    .iter()
-                    .all(|known| known.thread.tid() != *tid)
-                {
-                    state
-                        .roster
-                        .enter(&super::threads::Thread::guest(*tid, name.clone()));
-                }
-            }
-            state.activity += 1;
+            self.enter_guests(waiting.into_iter().cloned());
         }
+    }
+
+    /// Puts on the clock the pool that the calling thread is part of, which is known by its name.
+    /// Members take that name only once they have started, so it waits briefly for `size` of them.
+    #[cfg(all(feature = "tokio", target_os = "linux"))]
+    pub(crate) fn enter_pool(&self, size: usize) {
+        use crate::os::procfs::{ProcFile, thread_name};
+        use crate::os::{self, real_ns};
+        const PATIENCE_NS: i64 = 200_000_000;
+        let (pid, start_ns) = (std::process::id() as i32, real_ns());
+        let name = thread_name(pid, os::thread_id());
+        loop {
+            let mut tids = ProcFile::new("/proc/self/task".into())
+                .entries()
+                .unwrap_or_default();
+            tids.retain(|&tid| thread_name(pid, tid) == name);
+            if tids.len() >= size || real_ns() - start_ns > PATIENCE_NS {
+                return self.enter_guests(tids.into_iter().map(|tid| (tid, name.clone())));
+            }
+            os::sleep(crate::driver::pause(real_ns() - start_ns));
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn enter_guests(&self, threads: impl Iterator<Item = (i32, String)>) {
+        let mut state = self.lock();
+        for (tid, name) in threads {
+            if state
+                .roster
+                .threads
+                .iter()
+                .all(|known| known.thread.tid() != tid)
+            {
+                state
+                    .roster
+                    .enter(&super::threads::Thread::guest(tid, name));
+            }
+        }
+        state.activity += 1;
     }
 }
 

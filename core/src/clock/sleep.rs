@@ -94,13 +94,16 @@ fn arm(scheduler: &Scheduler, when: When, context: &Context<'_>) -> Result<Optio
     if scheduler.has_come(&state, when) {
         return Ok(None);
     }
-    let _is_new_thread = scheduler.kind() != Kind::System && state.enter_current_thread();
+    if scheduler.kind() != Kind::System && state.enter_current_thread() {
+        #[cfg(all(feature = "tokio", target_os = "linux"))]
+        {
+            drop(state);
+            crate::tokio::enter_workers(scheduler);
+            return arm(scheduler, when, context);
+        }
+    }
     let id = scheduler.insert(&mut state, when, Class::Ordinary, entry);
     scheduler.unlock(state);
-    #[cfg(all(feature = "tokio", target_os = "linux"))]
-    if _is_new_thread {
-        crate::tokio::enter_workers(scheduler);
-    }
     Ok(Some(id))
 }
 

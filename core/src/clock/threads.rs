@@ -264,31 +264,6 @@ impl Scheduler {
         self.lock().enter_current_thread();
     }
 
-    /// Puts on the clock every thread that has the calling thread's name, which is how the
-    /// members of a pool are known.
-    #[cfg(all(feature = "tokio", target_os = "linux"))]
-    pub(crate) fn enter_namesakes(&self) {
-        use os::procfs::{ProcFile, thread_name};
-        let pid = std::process::id() as i32;
-        let name = thread_name(pid, os::thread_id());
-        let mut tids = ProcFile::new("/proc/self/task".into())
-            .entries()
-            .unwrap_or_default();
-        tids.retain(|&tid| thread_name(pid, tid) == name);
-        let mut state = self.lock();
-        tids.retain(|&tid| {
-            state
-                .roster
-                .threads
-                .iter()
-                .all(|known| known.thread.tid() != tid)
-        });
-        for tid in tids {
-            state.roster.enter(&Thread::guest(tid, name.clone()));
-        }
-        state.activity += 1;
-    }
-
     /// Takes the calling thread off the clock.
     pub fn leave_thread(&self) {
         let mut state = self.lock();

@@ -40,7 +40,7 @@ pub(crate) fn enter_workers(scheduler: &crate::Scheduler) {
             scheduler.clone(),
         );
         runtime.spawn(async move {
-            scheduler.enter_namesakes();
+            scheduler.enter_pool(Handle::current().metrics().num_workers());
             drop(entering);
         });
     }
