@@ -181,6 +181,12 @@ const char *tickline_last_error(void);
 tickline_status tickline_clock_new_virtual(int64_t start_ns, struct tickline_clock **out);
 
 /**
+ * Makes a clock that starts at `start_ns` and goes at real speed. It is of the virtual kind: it
+ * takes wall faults and can be shared, but it cannot be advanced.
+ */
+tickline_status tickline_clock_new_live(int64_t start_ns, struct tickline_clock **out);
+
+/**
  * Makes a clock on the machine's time. Its now never goes back, even if the date is stepped.
  */
 tickline_status tickline_clock_new_system(struct tickline_clock **out);
@@ -196,6 +202,12 @@ tickline_status tickline_clock_attach(struct tickline_clock **out);
  */
 tickline_status tickline_clock_clone(const struct tickline_clock *clock,
                                      struct tickline_clock **out);
+
+/**
+ * Makes a private virtual clock with this one's now, seed and wall faults, and none of its timers.
+ */
+tickline_status tickline_clock_copy(const struct tickline_clock *clock,
+                                    struct tickline_clock **out);
 
 /**
  * Gives up one reference. The last one drops the pending timers, and kills what was spawned.
@@ -311,6 +323,14 @@ tickline_status tickline_release(struct tickline_clock *clock);
 tickline_status tickline_wall_now(const struct tickline_clock *clock,
                                   int64_t *seconds,
                                   uint32_t *nanoseconds);
+
+/**
+ * Gives the date that `host` reads; with NULL, the wall common to all.
+ */
+tickline_status tickline_host_wall_now(const struct tickline_clock *clock,
+                                       const char *host,
+                                       int64_t *seconds,
+                                       uint32_t *nanoseconds);
 
 /**
  * Applies a fault, such as "jump +7s", to the wall of `host`; with NULL, to the wall common to

@@ -46,6 +46,17 @@ pub unsafe extern "C" fn tickline_clock_new_virtual(
     unsafe { make(out, || Scheduler::new_virtual(start_ns)) }
 }
 
+/// Makes a clock that starts at `start_ns` and goes at real speed. It is of the virtual kind: it
+/// takes wall faults and can be shared, but it cannot be advanced.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tickline_clock_new_live(
+    start_ns: i64,
+    out: *mut *mut tickline_clock,
+) -> tickline_status {
+    // SAFETY: the caller passes NULL or a valid pointer.
+    unsafe { make(out, || Scheduler::new_live(start_ns)) }
+}
+
 /// Makes a clock on the machine's time. Its now never goes back, even if the date is stepped.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tickline_clock_new_system(
@@ -78,6 +89,15 @@ pub unsafe extern "C" fn tickline_clock_clone(
         unsafe { out.write(clock.cast_mut()) };
     }
     status
+}
+
+/// Makes a private virtual clock with this one's now, seed and wall faults, and none of its timers.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tickline_clock_copy(
+    clock: *const tickline_clock,
+    out: *mut *mut tickline_clock,
+) -> tickline_status {
+    forward!(clock.copy(out.cast()))
 }
 
 /// Gives up one reference. The last one drops the pending timers, and kills what was spawned.

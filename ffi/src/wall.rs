@@ -17,6 +17,17 @@ pub unsafe extern "C" fn tickline_wall_now(
     forward!(clock.wall_now(seconds, nanoseconds))
 }
 
+/// Gives the date that `host` reads; with NULL, the wall common to all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tickline_host_wall_now(
+    clock: *const tickline_clock,
+    host: *const c_char,
+    seconds: *mut i64,
+    nanoseconds: *mut u32,
+) -> tickline_status {
+    forward!(clock.host_wall_now(host, seconds, nanoseconds))
+}
+
 /// Applies a fault, such as "jump +7s", to the wall of `host`; with NULL, to the wall common to
 /// all. It never moves now.
 #[unsafe(no_mangle)]

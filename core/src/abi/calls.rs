@@ -53,6 +53,8 @@ pub static TABLE: Table = Table {
     share,
     spawn,
     close,
+    copy,
+    host_wall_now,
 };
 
 unsafe fn output<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut MaybeUninit<T>, Failure> {
@@ -133,6 +135,14 @@ unsafe extern "C" fn free(clock: Clock) -> Status {
     })
 }
 
+unsafe extern "C" fn copy(clock: Clock, out: *mut *mut Handle) -> Status {
+    guard(|| {
+        let out = output(out, "out")?;
+        out.write(Handle::into_raw((*clock).scheduler.copy()?));
+        Ok(())
+    })
+}
+
 unsafe extern "C" fn kind(clock: Clock, out: *mut tickline_kind) -> Status {
     get(clock, out, |scheduler| {
         Ok(match scheduler.kind() {
@@ -149,12 +159,31 @@ unsafe extern "C" fn now_ns(clock: Clock) -> i64 {
 }
 
 unsafe extern "C" fn wall_now(clock: Clock, seconds: *mut i64, nanoseconds: *mut u32) -> Status {
+    get_date(seconds, nanoseconds, || Ok((*clock).scheduler.wall_ns()))
+}
+
+unsafe extern "C" fn host_wall_now(
+    clock: Clock,
+    host: *const c_char,
+    seconds: *mut i64,
+    nanoseconds: *mut u32,
+) -> Status {
+    get_date(seconds, nanoseconds, || {
+        Ok((*clock).scheduler.wall(text(host, "host")?)?.now_ns())
+    })
+}
+
+unsafe fn get_date(
+    seconds: *mut i64,
+    nanoseconds: *mut u32,
+    read: impl FnOnce() -> Result<i128>,
+) -> Status {
     guard(|| {
         let (seconds, nanoseconds) = (
             output(seconds, "seconds")?,
             output(nanoseconds, "nanoseconds")?,
         );
-        let wall_ns = (*clock).scheduler.wall_ns();
+        let wall_ns = read()?;
         let too_far = |_| Error::OutOfRange("the wall does not fit in 64-bit seconds".into());
         seconds.write(
             wall_ns

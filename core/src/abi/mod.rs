@@ -151,4 +151,6 @@ pub struct Table {
     pub spawn:
         unsafe extern "C" fn(Clock, *const c_char, *const *const c_char, u32, *mut i32) -> Status,
     pub close: unsafe extern "C" fn(Clock) -> Status,
+    pub copy: unsafe extern "C" fn(Clock, *mut *mut Handle) -> Status,
+    pub host_wall_now: unsafe extern "C" fn(Clock, *const c_char, *mut i64, *mut u32) -> Status,
 }
