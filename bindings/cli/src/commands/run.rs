@@ -78,13 +78,17 @@ fn skip_until_it_ends(
 ) -> Result<ExitStatus> {
     let mut advance = clock.begin(Goal::Skip, Manner::Sync)?;
     loop {
-        if signals.take().is_some()
+        let pause = match advance.step()? {
+            Step::Wait(pause) => Some(pause),
+            _ => None,
+        };
+        // The signal saves a system call a step, but whoever started this command may have blocked it.
+        let has_time = pause.is_some_and(|pause| !pause.is_zero());
+        if (signals.take().is_some() || has_time)
             && let Some(status) = child.try_wait()?
         {
             return Ok(status);
         }
-        if let Step::Wait(pause) = advance.step()? {
-            tickline::os::sleep(pause);
-        }
+        pause.into_iter().for_each(tickline::os::sleep);
     }
 }

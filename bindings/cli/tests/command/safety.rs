@@ -96,7 +96,8 @@ fn another_users_timeline_is_refused() {
 
 #[test]
 fn a_damaged_timeline_gives_its_cause_and_can_be_removed() {
-    let damages: [(fn(File) -> std::io::Result<()>, _); 4] = [
+    type Damage = fn(File) -> std::io::Result<()>;
+    let damages: [(Damage, _); 4] = [
         (|page| page.set_len(0), "is damaged"),
         (|page| page.set_len(5_000), "truncated"),
         (
