@@ -115,6 +115,8 @@ pub(crate) struct Scope<'a> {
     pub threads: &'a [LocalThread],
     pub sharing: Option<Sharing<'a>>,
     pub own_sockets: OwnSockets,
+    /// Descriptors that the advancer's process has spoken for, and whether each awaits an answer.
+    pub exchanges: &'a [(i32, bool)],
     pub manner: Manner,
     pub stall_limit_ns: i64,
     pub now_ns: i64,

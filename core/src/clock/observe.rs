@@ -84,7 +84,13 @@ impl Observer {
             state.link.clone(),
             state.activity,
         );
+        let exchanges: Vec<_> = state
+            .exchanges
+            .iter()
+            .map(|(&fd, &asked)| (fd, asked))
+            .collect();
         let scope = Scope {
+            exchanges: &exchanges,
             threads: &threads,
             sharing: link.as_ref().map(|link| link.sharing()),
             own_sockets: match self.own_sockets {

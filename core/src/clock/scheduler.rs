@@ -182,6 +182,16 @@ impl Scheduler {
         self.lock().own_sockets = sockets;
     }
 
+    /// For a binding that sees its program's sends and receives: says whether the last on socket
+    /// `fd` was a request, which the kernel cannot always tell. `None` is for a closed socket.
+    pub fn note_exchange(&self, fd: i32, has_asked: Option<bool>) {
+        let exchanges = &mut self.lock().exchanges;
+        match has_asked {
+            Some(has_asked) => exchanges.insert(fd, has_asked),
+            None => exchanges.remove(&fd),
+        };
+    }
+
     /// Says that this clock's threads take turns at an interpreter lock, so that one queueing for
     /// it counts as running.
     pub fn set_has_interpreter_lock(&self) {

@@ -1,6 +1,6 @@
 //! All that a clock's lock guards.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -76,6 +76,7 @@ pub struct State {
     pub seed: u64,
     pub stall_limit_ns: i64,
     pub own_sockets: OwnSockets,
+    pub exchanges: BTreeMap<i32, bool>,
     pub has_interpreter_lock: bool,
     pub on_notice: Option<NoticeHandler>,
     pub on_token: Option<TokenHandler>,
@@ -118,6 +119,7 @@ impl State {
             seed: 0,
             stall_limit_ns: DEFAULT_STALL_LIMIT.as_nanos() as i64,
             own_sockets: OwnSockets::Default,
+            exchanges: BTreeMap::new(),
             has_interpreter_lock: false,
             on_notice: None,
             on_token: None,

@@ -20,5 +20,5 @@ pub(crate) use thread::{fork_count, spawn, thread_id, times_waited};
 pub(crate) use time::is_own_timeout;
 #[cfg(unix)]
 pub(crate) use time::own_timeout;
-pub use time::{real_date_ns, real_ns, sleep};
-pub(crate) use time::{system_now_ns, system_wall_ns};
+pub(crate) use time::system_now_ns;
+pub use time::{real_date_ns, real_ns, sleep, system_wall_ns};

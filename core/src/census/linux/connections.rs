@@ -21,6 +21,7 @@ pub enum Side {
 #[derive(Debug)]
 struct Connection {
     pid: i32,
+    fd: i32,
     id: TcpId,
     /// The other end if it is on this machine, and the inodes that tell who holds it.
     peer: Option<(TcpId, [u64; 2])>,
@@ -34,14 +35,20 @@ struct Connection {
 
 impl Connection {
     fn note(&mut self, traffic: Traffic) {
-        let sent = traffic.segments_sent != self.traffic.segments_sent;
-        let received = traffic.segments_received != self.traffic.segments_received;
-        self.is_unanswered = match (sent, received) {
+        let sent = traffic
+            .segments_sent
+            .wrapping_sub(self.traffic.segments_sent);
+        let received = traffic
+            .segments_received
+            .wrapping_sub(self.traffic.segments_received);
+        self.is_unanswered = match (sent > 0, received > 0) {
             (false, false) => self.is_unanswered,
             // The kernel keeps these times in ticks. Within one tick, an answer shows by having
-            // acknowledged the request.
+            // acknowledged the request, and by not being the one that was already owed.
             (true, true) => match traffic.since_sent_ms.cmp(&traffic.since_received_ms) {
-                Ordering::Equal => traffic.unacked_segments > 0,
+                Ordering::Equal => {
+                    traffic.unacked_segments > 0 || (self.is_unanswered && received <= sent)
+                }
                 order => order.is_lt(),
             },
             (sent, _) => sent,
@@ -87,7 +94,7 @@ impl Connections {
             match self.known.get_mut(&socket.inode) {
                 Some(Some(connection)) => connection.needs_asking = true,
                 Some(None) => {}
-                None if procfs::is_tcp_socket(pid, socket.fd) => self.discover(pid, socket.inode),
+                None if procfs::is_tcp_socket(pid, socket.fd) => self.discover(pid, socket),
                 None => drop(self.known.insert(socket.inode, None)),
             }
         }
@@ -98,7 +105,7 @@ impl Connections {
         self.table.is_some()
     }
 
-    fn discover(&mut self, pid: i32, inode: u64) {
+    fn discover(&mut self, pid: i32, &Descriptor { fd, inode, .. }: &Descriptor) {
         if self.table.is_none() {
             self.table = Some(self.diag().map(SocketDiag::all_tcp).unwrap_or_default());
         }
@@ -115,12 +122,19 @@ impl Connections {
         let peer = table
             .iter()
             .find(|s| (s.local, s.remote) == (socket.remote, socket.local));
+        // A connection that a full backlog holds up has no other end yet, only a listener.
+        let peer = peer.map(|peer| (peer.id, peer.inode)).or(socket
+            .remote
+            .ip()
+            .is_loopback()
+            .then_some((socket.id, 0)));
         let connection = (!socket.is_listening()).then(|| Connection {
             pid,
+            fd,
             id: socket.id,
-            peer: peer.map(|peer| {
-                let listener = listener(peer.local.port()).map_or(0, |listener| listener.inode);
-                (peer.id, [peer.inode, listener])
+            peer: peer.map(|(id, inode)| {
+                let listener = listener(socket.remote.port()).map_or(0, |listener| listener.inode);
+                (id, [inode, listener])
             }),
             is_client: listener(socket.local.port()).is_none(),
             first_seen_ns: real_ns(),
@@ -165,6 +179,13 @@ impl Connections {
             let received = socket.traffic.segments_received != connection.traffic.segments_received;
             survey.advancer_received |= is_own && received;
             connection.note(socket.traffic);
+            let told = scope
+                .exchanges
+                .iter()
+                .find(|(fd, _)| is_own && *fd == connection.fd);
+            if let Some(&(_, has_asked)) = told {
+                connection.is_unanswered = has_asked && socket.unread_bytes == 0;
+            }
             let inodes = connection.peer.iter().flat_map(|(_, inodes)| *inodes);
             let side = match inodes.map(&side_of).find(|&side| side != Side::Outside) {
                 Some(Side::Advancer) if is_own => Side::Participant,
