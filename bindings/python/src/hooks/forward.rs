@@ -1,0 +1,120 @@
+//! Hooks that are answered by a function in `tickline._hooks`.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyModule, PyTuple};
+
+use super::call::{Answer, Call};
+use super::site::{Group, Unbound, hook};
+use crate::{calls, installed};
+
+/// Ties a forwarded hook to each of `owner`'s builtins that this interpreter has.
+macro_rules! forward {
+    ($group:expr, $answer:expr, $owner:expr, $module:literal: $($name:literal => $function:literal),+ $(,)?) => {
+        $(bind($group, &$owner, $name, hook!($answer), $module, $function)?;)+
+    };
+}
+
+fn bind(
+    group: &Group,
+    owner: &Bound<'_, PyAny>,
+    name: &str,
+    hook: Unbound,
+    module: &str,
+    function: &str,
+) -> PyResult<()> {
+    let py = owner.py();
+    let replacement = py
+        .import(format!("tickline._hooks.{module}"))?
+        .getattr(function)?;
+    let _ = hook.site.replacement.set(py, replacement.unbind());
+    group.bind_if_present(owner, name, hook)
+}
+
+/// A module that not every build of Python has.
+fn optional<'py>(py: Python<'py>, module: &str) -> Option<Bound<'py, PyModule>> {
+    py.import(module).ok()
+}
+
+pub fn bind_uuid(py: Python<'_>, group: &Group) -> PyResult<()> {
+    if let Some(uuid) = optional(py, "_uuid") {
+        forward!(group, always, uuid, "uuids": "generate_time_safe" => "generate_time_safe");
+    }
+    Ok(())
+}
+
+pub fn bind_starts(py: Python<'_>, group: &Group) -> PyResult<()> {
+    let thread = py.import("_thread")?;
+    forward!(group, always, thread, "threads":
+        "start_new_thread" => "start",
+        "start_new" => "start",
+        "start_joinable_thread" => "start",
+    );
+    Ok(())
+}
+
+pub fn bind_waits(py: Python<'_>, group: &Group) -> PyResult<()> {
+    let select = py.import("select")?;
+    forward!(group, on_the_clock, select, "selects": "select" => "select_lists");
+    let poller = select.call_method0("poll")?.get_type();
+    forward!(group, on_the_clock, poller, "selects": "poll" => "poll");
+    if let Some(epoll) = select.getattr_opt("epoll")? {
+        forward!(group, on_the_clock, epoll, "selects": "poll" => "epoll");
+    }
+    if let Some(kqueue) = select.getattr_opt("kqueue")? {
+        forward!(group, on_the_clock, kqueue, "selects": "control" => "kqueue");
+    }
+    let socket = py.import("_socket")?.getattr("socket")?;
+    forward!(group, on_the_clock, socket, "sockets":
+        "_accept" => "receive",
+        "recv" => "receive",
+        "recv_into" => "receive",
+        "recvfrom" => "receive",
+        "recvfrom_into" => "receive",
+        "recvmsg" => "receive",
+        "recvmsg_into" => "receive",
+        "send" => "send",
+        "sendto" => "send",
+        "sendmsg" => "send",
+        "sendall" => "send_all",
+        "connect" => "connect",
+        "connect_ex" => "connect",
+        "close" => "close",
+    );
+    if let Some(ssl) = optional(py, "_ssl") {
+        let channel = ssl.getattr("_SSLSocket")?;
+        forward!(group, on_the_clock, channel, "tls":
+            "read" => "exchange",
+            "write" => "exchange",
+            "do_handshake" => "exchange",
+            "shutdown" => "exchange",
+        );
+    }
+    let asyncio = py.import("_asyncio")?;
+    forward!(group, on_the_clock, asyncio, "loops": "_set_running_loop" => "set_running_loop");
+    Ok(())
+}
+
+fn on_the_clock(call: Call<'_>) -> Answer<'_> {
+    match installed::clock(call.py).is_some() {
+        true => always(call),
+        false => call.original(),
+    }
+}
+
+fn always(call: Call<'_>) -> Answer<'_> {
+    let py = call.py;
+    let mut arguments = vec![call.site.original(py).clone()];
+    arguments
+        .extend(Some(call.receiver()).filter(|receiver| !receiver.is_instance_of::<PyModule>()));
+    arguments.extend((0..call.count()).filter_map(|index| call.argument(index)));
+    let replacement = call
+        .site
+        .replacement
+        .get(py)
+        .expect("set before the hook is bound");
+    calls::call(
+        replacement.bind(py),
+        &PyTuple::new(py, arguments)?,
+        call.keywords()?.as_ref(),
+    )
+}

@@ -1,0 +1,67 @@
+//! `tickline._native`: the core's clocks for Python, and the hooks that put the interpreter on one.
+//!
+//! The public classes are in the `tickline` package beside this folder.
+
+#[cfg(not(unix))]
+compile_error!("tickline's Python package needs Linux or another Unix");
+
+mod advance;
+mod alarm;
+mod callback;
+mod calls;
+mod capsule;
+mod clock;
+mod convert;
+mod errors;
+mod event_loop;
+mod gil_cell;
+mod hooks;
+mod installed;
+mod mailbox;
+mod modules;
+mod monotonic;
+mod real_time;
+mod rng;
+mod threads;
+mod timeline;
+mod trip;
+mod wait;
+mod waiter;
+mod wall;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        advance::Advance,
+        clock::{
+            Claim, Scheduler, await_process, can_share, format_date, format_duration, next_tick_ns,
+            note_exchange, stall_limit_under,
+        },
+        convert::{date_ns, signed_ns, span_ns},
+        event_loop::{Engine, Handle},
+        hooks::{layout::poll_registrations, site::original},
+        installed::{is_on_a_clock, is_travelling},
+        mailbox::Mailbox,
+        real_time::{RealTime, is_off_the_clock},
+        rng::Rng,
+        threads::{Starting, adopt_waiting_threads, name_this_thread},
+        timeline::{Launch, Timeline, set_preload_path},
+        trip::Trip,
+        wait::{deadline_after, wait_ready},
+        wall::Wall,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(py: Python<'_>) {
+        // A test may have mocked `time` by its first block. A refusal comes again at that block.
+        let _ = crate::hooks::bind_reads(py);
+    }
+}

@@ -1,0 +1,119 @@
+"""Waits for other processes, which need real time unless they are on the timeline."""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing.process
+import os
+import select
+import subprocess
+import weakref
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+from .._native import Claim, await_process, deadline_after, real_time, wait_ready
+from .loops import is_preloaded
+
+Method = Callable[..., Any]
+
+# For each of asyncio's children: the claim on its next output, or None once that has come.
+_requests: weakref.WeakKeyDictionary[Any, Claim | None] = weakref.WeakKeyDictionary()
+
+
+def _awaiting(pid: int | None) -> AbstractContextManager[object]:
+    if is_preloaded():
+        return contextlib.nullcontext()
+    return await_process(pid or 0, f"child process {pid}" if pid else "a child process", False)
+
+
+def wait(original: Method, child: Any, /, timeout: float | None) -> Any:
+    """Popen._wait. With a timeout it would poll, which needs time to move."""
+    with _awaiting(child.pid):
+        if child.returncode is not None:
+            return child.returncode
+        try:
+            ending = os.pidfd_open(child.pid)
+        except (AttributeError, OSError):
+            return original(child, timeout)
+        try:
+            has_ended = wait_ready([(ending, select.POLLIN)], deadline_after(timeout))
+        finally:
+            os.close(ending)
+        if not has_ended and timeout is not None:
+            raise subprocess.TimeoutExpired(child.args, timeout)
+        return original(child, None)
+
+
+def communicate(original: Method, child: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Popen._communicate"""
+    with _awaiting(child.pid):
+        return original(child, *args, **kwargs)
+
+
+async def wait_async(original: Method, child: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """asyncio's Process.wait and Process.communicate"""
+    with _awaiting(child.pid):
+        return await original(child, *args, **kwargs)
+
+
+def watch_async(original: Method, /, *args: Any) -> Any:
+    """asyncio watches each child from a thread, whether or not anything awaits it."""
+    with real_time():
+        return original(*args)
+
+
+def _child_behind(pipe: object) -> Any:
+    return getattr(getattr(pipe, "_protocol", None), "proc", None)
+
+
+def _ask(child: Any) -> None:
+    if child is not None and child.get_returncode() is None and not is_preloaded():
+        pid = child.get_pid()
+        _requests[child] = await_process(pid, f"output from child process {pid}", True)
+
+
+def write_async(original: Method, pipe: Any, /, data: bytes) -> Any:
+    """Input for one of asyncio's children is a request."""
+    _ask(_child_behind(pipe))
+    return original(pipe, data)
+
+
+def read_async(original: Method, reader: Any, /, func_name: str) -> Any:
+    """So is its start, once something waits for its first output."""
+    child = _child_behind(reader._transport)
+    if child is not None and child not in _requests:
+        _ask(child)
+    return original(reader, func_name)
+
+
+def hear_async(original: Method, child: Any, /, *args: Any) -> Any:
+    """Output from one of asyncio's children, or its end, is the answer."""
+    _requests[child] = None
+    return original(child, *args)
+
+
+def wait_for_connections(
+    original: Method, /, object_list: Any, timeout: float | None = None
+) -> Any:
+    """multiprocessing.connection.wait. An idle pool waits here too, but with no timeout."""
+    has_others = multiprocessing.parent_process() or vars(multiprocessing.process)["_children"]
+    with _awaiting(None) if timeout and has_others else contextlib.nullcontext():
+        return original(object_list, timeout)
+
+
+def wait_for_pool(original: Method, /, *args: Any, **kwargs: Any) -> Any:
+    """A wait for one of a multiprocessing pool's results."""
+    is_threaded = type(args[0]._pool).__name__ == "ThreadPool"
+    with contextlib.nullcontext() if is_threaded else _awaiting(None):
+        return original(*args, **kwargs)
+
+
+def submit(original: Method, /, *args: Any, **kwargs: Any) -> Any:
+    """ProcessPoolExecutor.submit"""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_awaiting(None))
+        future = original(*args, **kwargs)
+        awaiting = stack.pop_all()
+    future.add_done_callback(lambda _: awaiting.close())
+    return future

@@ -1,0 +1,83 @@
+"""`select`, `poll`, `epoll` and `kqueue`: look without waiting, and wait on the clock."""
+
+from __future__ import annotations
+
+import select
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from .._native import deadline_after, poll_registrations, wait_ready
+from .loops import adopt_running
+
+Found = TypeVar("Found")
+
+
+def _look_until(
+    look: Callable[[], Found],
+    watches: Callable[[], Iterable[tuple[int, int]]],
+    seconds: float | None,
+    is_any: Callable[[Any], bool] = bool,
+) -> Found:
+    deadline_ns = deadline_after(seconds)
+    while not is_any(found := look()) and wait_ready(list(watches()), deadline_ns):
+        pass
+    return found
+
+
+def _is_wait(timeout: object) -> bool:
+    """False for a call that returns at once, or that the builtin will refuse."""
+    return timeout is None or (isinstance(timeout, (int, float)) and 0 < timeout < 2**63 / 1e9)
+
+
+def _forever_if_negative(timeout: Any) -> Any:
+    return None if isinstance(timeout, (int, float)) and timeout < 0 else timeout
+
+
+def select_lists(original: Callable[..., Any], *args: Any) -> Any:
+    """select.select"""
+    timeout = args[3] if len(args) == 4 else None
+    if len(args) not in (3, 4) or not _is_wait(timeout):
+        return original(*args)
+    lists = [list(files) for files in args[:3]]
+
+    def watches() -> Iterable[tuple[int, int]]:
+        for files, event in zip(
+            lists, (select.POLLIN, select.POLLOUT, select.POLLPRI), strict=True
+        ):
+            yield from ((file if isinstance(file, int) else file.fileno(), event) for file in files)
+
+    return _look_until(lambda: original(*lists, 0), watches, timeout, any)
+
+
+def poll(original: Callable[..., Any], poller: Any, milliseconds: Any = None, /) -> Any:
+    """select.poll().poll"""
+    milliseconds = _forever_if_negative(milliseconds)
+    if not _is_wait(milliseconds):
+        return original(poller, milliseconds)
+    seconds = None if milliseconds is None else milliseconds / 1000
+    return _look_until(lambda: original(poller, 0), poll_registrations(poller).items, seconds)
+
+
+def epoll(
+    original: Callable[..., Any], poller: Any, timeout: Any = None, maxevents: int = -1
+) -> Any:
+    """select.epoll.poll"""
+    timeout = _forever_if_negative(timeout)
+    if not _is_wait(timeout):
+        return original(poller, timeout, maxevents)
+    if adopt_running():
+        return original(poller, 0, maxevents)
+    watches = [(poller.fileno(), select.POLLIN)]
+    return _look_until(lambda: original(poller, 0, maxevents), lambda: watches, timeout)
+
+
+def kqueue(
+    original: Callable[..., Any], queue: Any, changes: Any, most: int, timeout: Any = None, /
+) -> Any:
+    """select.kqueue.control"""
+    if not most or not _is_wait(timeout):
+        return original(queue, changes, most, timeout)
+    watches = [(queue.fileno(), select.POLLIN)]
+    return original(queue, changes, most, 0) or _look_until(
+        lambda: original(queue, None, most, 0), lambda: watches, timeout
+    )
