@@ -1,7 +1,7 @@
 //! What each of Linux's clocks reads on a timeline.
 
 use core::sync::atomic::AtomicI64;
-use core::sync::atomic::Ordering::{Acquire, Relaxed};
+use core::sync::atomic::Ordering::Relaxed;
 
 use libc::{clockid_t, timespec, timeval};
 use rustix::time::ClockId;
@@ -45,27 +45,13 @@ impl Timeline {
         }
     }
 
-    #[inline(always)]
     pub fn now_ns(&self) -> i64 {
-        match self.is_live {
-            true => self.page.now_ns(|| kernel::real_ns(ClockId::Monotonic)),
-            false => self.page.header.now_ns.load(Acquire),
-        }
+        self.page.now_ns(|| kernel::real_ns(ClockId::Monotonic))
     }
 
     #[inline(always)]
     pub fn wall_ns(&self, now_ns: i64) -> i128 {
         self.page.walls.wall_ns(self.seat.host, now_ns)
-    }
-
-    /// What `clock` reads at `now_ns`.
-    #[inline(always)]
-    pub fn reading_ns(&self, clock: Clock, now_ns: i64) -> i128 {
-        let base_ns = match clock {
-            Clock::Monotonic => now_ns.into(),
-            Clock::Wall | Clock::Tai => self.wall_ns(now_ns),
-        };
-        base_ns + self.lead_ns(clock)
     }
 
     /// How far `clock` is ahead of what it follows: now, or the wall.
@@ -82,6 +68,7 @@ impl Timeline {
 }
 
 /// The leap seconds that this machine knows of.
+#[cold]
 fn tai_lead_ns() -> i64 {
     static LEAD_NS: AtomicI64 = AtomicI64::new(-1);
     if LEAD_NS.load(Relaxed) < 0 {
@@ -133,8 +120,7 @@ pub fn to_timespec(ns: i128) -> timespec {
 }
 
 #[inline(always)]
-pub fn to_timeval(ns: i128) -> timeval {
-    let time = to_timespec(ns);
+pub fn to_timeval(time: timespec) -> timeval {
     timeval {
         tv_sec: time.tv_sec,
         tv_usec: time.tv_nsec / 1000,

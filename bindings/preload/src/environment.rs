@@ -50,3 +50,20 @@ pub unsafe fn get<'a>(list: List, name: &str) -> Option<&'a [u8]> {
     // SAFETY: the caller's promise.
     unsafe { entries(list) }.find_map(|entry| value_in(entry, name))
 }
+
+/// Removes one of the process's variables, and gives its value.
+///
+/// # Safety
+/// Nothing else is using the variables.
+pub unsafe fn take(name: &str) -> Option<&'static [u8]> {
+    let list = current().cast_mut();
+    // SAFETY: the caller's promise. The entries that move, the null included, are in the list.
+    unsafe {
+        let (index, value) = entries(list)
+            .enumerate()
+            .find_map(|(index, entry)| Some((index, value_in(entry, name)?)))?;
+        list.add(index)
+            .copy_from(list.add(index + 1), entries(list).count() - index);
+        Some(value)
+    }
+}

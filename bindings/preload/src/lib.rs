@@ -24,6 +24,7 @@ mod clock;
 mod environment;
 mod kernel;
 mod launch;
+mod live_wall;
 mod processor;
 mod reads;
 mod set_date;

@@ -6,12 +6,14 @@ use core::cell::Cell;
 
 use tickline_model::page::SpinCounter;
 
+use crate::live_wall::Line;
 use crate::waits::Wait;
 
 /// One thread's state, which starts as zeroes.
 #[repr(C)]
 pub struct Local {
     pub spins: Cell<SpinCounter>,
+    pub line: Line,
     /// The thread's innermost wait. A signal handler may wait inside another.
     pub wait: Cell<*const Wait>,
 }

@@ -32,6 +32,8 @@ pub struct Timeline {
     pub page: &'static Page,
     pub seat: Seat,
     pub is_live: bool,
+    /// How far a live timeline's now is ahead of the machine's monotonic clock.
+    pub live_lead_ns: i64,
     /// Whether this process sees other pids than the page holds, as in a container. It may then
     /// read a live timeline, but must claim nothing and signal nobody.
     pub is_apart: bool,
@@ -121,6 +123,7 @@ fn join() -> Option<Timeline> {
         page,
         seat: Seat { host, rank },
         is_live: page.is_live(),
+        live_lead_ns: page.now_ns(|| 0),
         is_apart,
         signal: signal::reserve(),
         directory,

@@ -193,6 +193,15 @@ pub fn is_alive(pid: i32, seen_ns: i64) -> bool {
     })
 }
 
+/// Linux's major and minor version.
+pub fn kernel_version() -> Option<(u32, u32)> {
+    let release = ProcFile::new("/proc/sys/kernel/osrelease".into())
+        .read_all()
+        .ok()?;
+    let mut parts = release.split(|byte| !byte.is_ascii_digit());
+    Some((number(parts.next()?)?, number(parts.next()?)?))
+}
+
 /// The name that a thread has given itself, or its program's.
 pub fn thread_name(pid: i32, tid: i32) -> String {
     let name = ProcFile::of_thread(pid, tid, "comm")

@@ -97,7 +97,7 @@ impl Timeout {
                     ..0 => kernel::errno() != libc::EINTR,
                     _ => took_ns + 10_000_000 >= self.duration_ns,
                 };
-                if !wait.take_interruption() && !has_timed_out {
+                if !wait.take_interruption(result > 0) && !has_timed_out {
                     return result;
                 }
                 kernel::set_errno(errno);

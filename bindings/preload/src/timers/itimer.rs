@@ -9,12 +9,12 @@ use tickline_model::time::SECOND_NS;
 
 use super::{Setting, Target, with_table};
 use crate::alarm::Due;
-use crate::clock::{from_timeval, to_timeval};
+use crate::clock::{from_timeval, to_timespec, to_timeval};
 use crate::timeline::{self, Timeline};
 use crate::{environment, kernel};
 
 /// Carries the timer across `exec`, as `PID:DEADLINE:PERIOD`.
-const VARIABLE: &core::ffi::CStr = c"TICKLINE_ALARM";
+const VARIABLE: &str = "TICKLINE_ALARM";
 
 fn is_itimer(target: &Target) -> bool {
     matches!(target, Target::Itimer)
@@ -23,8 +23,8 @@ fn is_itimer(target: &Target) -> bool {
 fn to_itimerval(left_ns: i128, period_ns: i128) -> itimerval {
     // Rounded up, since 0 means disarmed.
     itimerval {
-        it_value: to_timeval(left_ns + 999),
-        it_interval: to_timeval(period_ns),
+        it_value: to_timeval(to_timespec(left_ns + 999)),
+        it_interval: to_timeval(to_timespec(period_ns)),
     }
 }
 
@@ -142,10 +142,10 @@ pub fn entry_for_exec() -> Option<ArrayString<128>> {
     else {
         return None;
     };
-    let (mut entry, name) = (ArrayString::new(), VARIABLE.to_str().ok()?);
+    let mut entry = ArrayString::new();
     write!(
         entry,
-        "{name}={}:{deadline_ns}:{period_ns}\0",
+        "{VARIABLE}={}:{deadline_ns}:{period_ns}\0",
         kernel::pid()
     )
     .ok()?;
@@ -155,11 +155,9 @@ pub fn entry_for_exec() -> Option<ArrayString<128>> {
 /// Arms the timer that this process had before `exec`.
 pub fn resume_after_exec(timeline: &Timeline) -> Option<()> {
     // SAFETY: the program has not begun, so nothing else changes its variables.
-    let value = unsafe { environment::get(environment::current(), VARIABLE.to_str().ok()?) }?;
+    let value = unsafe { environment::take(VARIABLE) }?;
     let mut numbers = value.split(|&byte| byte == b':').map(kernel::parse::<i128>);
     let (pid, deadline_ns, period_ns) = (numbers.next()??, numbers.next()??, numbers.next()??);
-    // SAFETY: as above.
-    unsafe { libc::unsetenv(VARIABLE.as_ptr()) };
     if pid == kernel::pid().into() {
         replace(
             timeline,

@@ -57,6 +57,8 @@ pub struct Wait {
     look_timer: c_int,
     /// The reserved signal, and no other, cut the call short.
     was_interrupted: Cell<bool>,
+    /// The reserved signal came. A call that has done part of its work shows no other sign.
+    was_disturbed: Cell<bool>,
     /// The advancer's signal has arrived.
     was_signalled: Cell<bool>,
     outer: *const Wait,
@@ -135,6 +137,7 @@ impl Limit {
             timeout: Cell::new(FAR),
             look_timer: create_look_timer(timeline, tid),
             was_interrupted: Cell::new(false),
+            was_disturbed: Cell::new(false),
             was_signalled: Cell::new(false),
             outer: innermost.get(),
         };
@@ -159,10 +162,11 @@ impl Wait {
         self.timeout.get().tv_sec == 0
     }
 
-    /// Whether the reserved signal has cut a call short since this was last asked.
-    pub fn take_interruption(&self) -> bool {
+    /// Whether the reserved signal is why the call just made stopped early.
+    pub fn take_interruption(&self, is_partial: bool) -> bool {
         compiler_fence(SeqCst);
-        self.was_interrupted.replace(false)
+        let was_disturbed = self.was_disturbed.replace(false);
+        self.was_interrupted.replace(false) || (is_partial && was_disturbed)
     }
 
     fn repeat<R: PartialEq + From<i8>>(&self, mut call: impl FnMut() -> R) -> R {
@@ -170,7 +174,7 @@ impl Wait {
         loop {
             let result = call();
             let is_eintr = result == R::from(-1) && kernel::errno() == libc::EINTR;
-            if !(self.take_interruption() && is_eintr) {
+            if !(self.take_interruption(false) && is_eintr) {
                 return result;
             }
             kernel::set_errno(errno);
@@ -243,6 +247,7 @@ pub extern "C" fn on_signal(_: c_int, info: &siginfo_t, context: *mut c_void) {
     let mut next = processor::local().wait.get();
     // SAFETY: a wait is in the list only while its frame lives.
     if let Some(innermost) = unsafe { next.as_ref() } {
+        innermost.was_disturbed.set(true);
         // SAFETY: the kernel passes the interrupted context.
         if processor::was_interrupted(unsafe { &*context.cast::<ucontext_t>() }) {
             innermost.was_interrupted.set(true);

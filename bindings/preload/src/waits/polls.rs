@@ -6,7 +6,7 @@ use core::ptr::null;
 use libc::{epoll_event, fd_set, nfds_t, pollfd, sigset_t, timespec, timeval};
 
 use super::Limit;
-use crate::clock::{ZERO, from_timeval, to_timeval};
+use crate::clock::{ZERO, from_timeval, to_timespec, to_timeval};
 
 unsafe extern "C" {
     pub fn __chk_fail() -> !;
@@ -114,7 +114,7 @@ pub unsafe extern "C" fn select(
         let result = limit.wait_masked(None, |block, mask| {
             next!(pselect(len, read, write, error, timeout(block), mask))
         });
-        *duration = to_timeval(limit.left_ns());
+        *duration = to_timeval(to_timespec(limit.left_ns()));
         result
     }
 }

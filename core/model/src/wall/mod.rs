@@ -70,6 +70,14 @@ impl Wall {
         earliest_after(now_ns, self.both(|record| record.next_step_ns(now_ns)))
     }
 
+    /// Whether the date neither steps nor changes its rate from `from_ns` to `to_ns`, which must
+    /// both be later than the last fault.
+    pub fn is_straight(&self, from_ns: i64, to_ns: i64) -> bool {
+        let turn_ns = earliest_after(from_ns, self.both(|record| record.next_turn_ns(from_ns)));
+        let mut changes = [turn_ns, self.next_step_ns(from_ns)].into_iter().flatten();
+        changes.all(|change_ns| change_ns > to_ns)
+    }
+
     /// The first now, from `from_ns` on, at which the date is at or past `wall_ns`. `None` if
     /// time ends first.
     pub fn reaches(&self, wall_ns: i128, from_ns: i64) -> Option<i64> {

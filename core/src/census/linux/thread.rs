@@ -1,5 +1,6 @@
 //! One thread as the kernel sees it: running, or asleep in which call.
 
+use once_cell::sync::Lazy;
 use rustix::io::Errno;
 
 use super::real_waits::TimedCall;
@@ -95,6 +96,7 @@ pub struct Thread {
     syscall: Option<ProcFile>,
     schedstat: ProcFile,
     stat: ProcFile,
+    wchan: ProcFile,
     children: ProcFile,
 }
 
@@ -113,6 +115,7 @@ impl Thread {
             syscall: Some(file("syscall")),
             schedstat: file("schedstat"),
             stat: file("stat"),
+            wchan: file("wchan"),
             children: file("children"),
         }
     }
@@ -126,6 +129,9 @@ impl Thread {
             let turns = self.count_turns();
             unchanged &= turns.is_some() && turns == self.turns;
             self.turns = turns;
+        }
+        if unchanged && self.is_off_every_queue() {
+            return State::Asleep;
         }
         let stat = Stat::read(&mut self.stat);
         self.state = match stat.map(|stat| stat.state) {
@@ -158,6 +164,19 @@ impl Thread {
             self.fresh_stat = Stat::read(&mut self.stat);
         }
         self.state
+    }
+
+    /// `wchan` answers for `stat` and `syscall` together at a third of their cost: since Linux
+    /// 5.16 it names a function only for a thread that is not running, queued or being woken. Its
+    /// "0" proves nothing.
+    fn is_off_every_queue(&mut self) -> bool {
+        static IS_EXACT: Lazy<bool> = Lazy::new(|| procfs::kernel_version() >= Some((5, 16)));
+        let mut buffer = [0; 2];
+        *IS_EXACT
+            && self
+                .wchan
+                .read(&mut buffer)
+                .is_ok_and(|name| name.len() > 1)
     }
 
     /// Whether it has had no turn since it was examined.
