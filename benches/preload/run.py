@@ -1,0 +1,98 @@
+"""The preload's cost per clock read beside libfaketime's, and per step with Redis attached."""
+
+import glob
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TICKLINE = str(HERE.parents[1] / "target/release/tickline")
+ROUNDS = 7
+YEAR = 2040
+# Redis runs its housekeeping ten times a second.
+REDIS_SECONDS, REDIS_STEPS = 300, 3000
+
+
+def output(*words: str) -> str:
+    return subprocess.check_output(words, text=True)
+
+
+def compare_reads(costs: str, folder: Path) -> None:
+    peer = max(glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1"), default=None)
+    if peer is None:
+        sys.exit("libfaketime is not installed")
+    date_file = folder / "faketimerc"
+    date_file.write_text(f"@{YEAR}-06-01 00:00:00\n")
+    for name, flags in [("virtual", []), ("live", ["--live"])]:
+        output(TICKLINE, "create", name, "--at", f"{YEAR}-06-01T00:00:00Z", *flags)
+    for fault in ["jump +7s", "drift +300ppm"]:
+        output(TICKLINE, "clock", "live", *fault.split(), "--host", "a")
+    faketime = ["env", f"LD_PRELOAD={peer}"]
+    on = [TICKLINE, "run", "--host", "a", "--timeline"]
+    launchers = {
+        "native": ([], 3_000_000),
+        "tickline, virtual": ([*on, "virtual", "--"], 10_000_000),
+        "tickline, live with offset and drift": ([*on, "live", "--"], 3_000_000),
+        "libfaketime, date fixed at start": (
+            [*faketime, f"FAKETIME=@{YEAR}-06-01 00:00:00"],
+            500_000,
+        ),
+        "libfaketime, date changeable from outside": (
+            [*faketime, f"FAKETIME_TIMESTAMP_FILE={date_file}", "FAKETIME_NO_CACHE=1"],
+            20_000,
+        ),
+    }
+    best_ns = {(name, threads): float("inf") for name in launchers for threads in (1, 2)}
+    for _ in range(ROUNDS):
+        for (name, threads), best in best_ns.items():
+            launcher, reads = launchers[name]
+            read_ns, year = output(*launcher, costs, "read", str(threads), str(reads)).split()
+            if launcher and int(year) != YEAR:
+                sys.exit(f"{name} did not change the date")
+            best_ns[name, threads] = min(best, float(read_ns))
+    print(f"{'ns per clock_gettime':44}{'1 thread':>10}{'2 threads':>11}{'vs native':>11}")
+    for name in launchers:
+        one, two = best_ns[name, 1], best_ns[name, 2]
+        print(f"{name:44}{one:10.1f}{two:11.1f}{one / best_ns['native', 1]:10.2f}x")
+
+
+def time_advance_ns(duration: str) -> int:
+    start_ns = time.perf_counter_ns()
+    output(TICKLINE, "advance", "redis", duration)
+    return time.perf_counter_ns() - start_ns
+
+
+def compare_steps(costs: str, folder: Path) -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    output(TICKLINE, "create", "redis")
+    try:
+        server = ["redis-server", "--port", "0", "--unixsocket", str(folder / "redis.sock")]
+        output(TICKLINE, "run", "--timeline", "redis", "--detach", "--", *server, "--save", "")
+        time_advance_ns("1s")
+        rounds = [
+            (time_advance_ns(f"{REDIS_SECONDS}s") / REDIS_STEPS, float(output(costs, "round-trip")))
+            for _ in range(ROUNDS)
+        ]
+        output("redis-cli", "-s", str(folder / "redis.sock"), "PING")
+    finally:
+        output(TICKLINE, "remove", "redis")
+    step_ns, trip_ns = map(min, zip(*rounds, strict=True))
+    print(f"\n{'Unix-socket round trip, one core':44}{trip_ns / 1000:10.1f} us")
+    print(f"{'step with Redis attached':44}{step_ns / 1000:10.1f} us{step_ns / trip_ns:18.2f}x")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["TICKLINE_DIR"] = name
+        folder = Path(name)
+        costs = str(folder / "costs")
+        output("cc", "-O2", "-pthread", str(HERE / "costs.c"), "-o", costs)
+        compare_reads(costs, folder)
+        compare_steps(costs, folder)
+
+
+if __name__ == "__main__":
+    main()

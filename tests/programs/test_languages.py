@@ -1,0 +1,62 @@
+"""Shells and language runtimes, as they come."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from command import HOUR_NS, ROOT, SOURCES, START, need
+
+AN_HOUR = [f"{HOUR_NS} {HOUR_NS}"]
+
+
+def test_bash_prints_dates_an_hour_apart(tickline):
+    assert tickline.run("bash", "-c", "date; sleep 3600; date") == [
+        "Tue Jan  1 00:00:00 UTC 2030",
+        "Tue Jan  1 01:00:00 UTC 2030",
+    ]
+
+
+def test_timeout_ends_a_sleep_at_five_seconds(tickline):
+    assert tickline.attempt("run", "--", "timeout", "5", "sleep", "100").returncode == 124
+    script = "timeout 5 sleep 100; echo $?; date +%T.%N"
+    assert tickline.run("sh", "-c", script) == ["124", "00:00:05.000000000"]
+
+
+def test_bash_gives_up_on_a_read(tickline):
+    script = "read -t 90 < <(sleep 100); echo $? $SECONDS"
+    assert tickline.run("bash", "-c", script) == ["142 90"]
+
+
+@pytest.mark.parametrize("way", ["sleep", "asyncio", "threads", "queue", "socket", "busy"])
+def test_python_waits_an_hour(tickline, way):
+    assert tickline.run(sys.executable, str(SOURCES / "hour.py"), way) == AN_HOUR
+
+
+@pytest.mark.parametrize("way", ["timer", "atomics"])
+def test_node_waits_an_hour(tickline, way):
+    assert tickline.run(need("node"), str(SOURCES / "hour.mjs"), way) == AN_HOUR
+
+
+# By default the JVM samples its counters 72,000 times an hour, which one test is enough to show.
+@pytest.mark.parametrize(("way", "flags"), [("sleep", []), ("park", ["-XX:-UsePerfData"])])
+def test_java_waits_an_hour(tickline, way, flags):
+    assert tickline.run(need("java"), *flags, str(SOURCES / "Hour.java"), way) == AN_HOUR
+
+
+@pytest.mark.parametrize("way", ["wait_for", "wait_until", "future"])
+def test_cpp_waits_an_hour(tickline, build, way):
+    assert tickline.run(build("hour.cpp"), way) == AN_HOUR
+
+
+@pytest.mark.parametrize("way", ["recv_timeout", "tokio"])
+def test_rust_waits_an_hour(tickline, way):
+    assert tickline.run(str(ROOT / "target/release/hour-rust"), way) == AN_HOUR
+
+
+def test_rustc_runs(tickline):
+    tickline.env |= {
+        name: os.environ[name] for name in ["HOME", "RUSTUP_HOME"] if name in os.environ
+    }
+    real = subprocess.check_output([need("rustc"), "-V"], **tickline.options)
+    assert tickline("run", "--at", START, "--", "rustc", "-V") == real
