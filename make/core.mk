@@ -41,3 +41,7 @@ lint-core:
 	$(PRINT_HEADER) | diff -u include/tickline.h -
 	$(CC) -std=c99 $(C_WARNINGS) -fsyntax-only -x c include/tickline.h
 	$(CXX) -std=c++17 $(C_WARNINGS) -fsyntax-only -x c++ include/tickline.h
+
+bench-core: build/benches/c/timers
+	build/benches/c/timers
+	cargo bench -p tickline --bench tasks --bench shared_step
