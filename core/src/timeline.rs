@@ -8,16 +8,20 @@ use crate::queue::{Due, MAX_TIMERS, Queue};
 use crate::text::{format_date, format_duration};
 
 /// Checks that a date can be a value of now: from 1677-09-21 to 2262-04-11.
+#[inline]
 pub fn checked_time(time_ns: i128) -> Result<i64> {
     let time = i64::try_from(time_ns)
         .ok()
         .filter(|&time| time != INVALID_NS);
-    time.ok_or_else(|| {
-        Error::OutOfRange(format!(
-            "{} is outside the timeline, which runs from 1677-09-21 to 2262-04-11",
-            format_date(time_ns)
-        ))
-    })
+    time.ok_or_else(|| outside_the_timeline(time_ns))
+}
+
+#[cold]
+fn outside_the_timeline(time_ns: i128) -> Error {
+    Error::OutOfRange(format!(
+        "{} is outside the timeline, which runs from 1677-09-21 to 2262-04-11",
+        format_date(time_ns)
+    ))
 }
 
 /// The time that an advance by `duration_ns` from `now_ns` ends at. Negative is an error.
@@ -54,7 +58,7 @@ impl<T> Timeline<T> {
         &self.queue
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, event: Event) {
         if let Some(sink) = &mut self.sink {
             sink.event(self.now_ns, event);
@@ -74,21 +78,27 @@ impl<T> Timeline<T> {
         }
     }
 
-    /// Refuses one more timer if the queue is full.
-    #[inline]
-    pub fn check_room(&self) -> Result<()> {
-        if self.queue.len() < MAX_TIMERS {
-            return Ok(());
-        }
-        Err(Error::OutOfRange(format!(
-            "a clock holds at most {MAX_TIMERS} pending timers"
-        )))
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.queue.len() < MAX_TIMERS
     }
 
     /// Holds a timer that has no deadline yet.
     #[inline]
     pub fn insert(&mut self, class: Class, payload: T) -> TimerId {
         self.queue.insert(class, payload)
+    }
+
+    /// `insert` and `arm` in one.
+    #[inline(always)]
+    pub fn push(&mut self, deadline_ns: i64, class: Class, payload: T) -> TimerId {
+        let id = self.queue.push(deadline_ns, class, payload);
+        self.emit(Event::Armed {
+            id,
+            deadline_ns,
+            class,
+        });
+        id
     }
 
     /// Gives a held timer a deadline. False if it is gone.
@@ -139,11 +149,26 @@ impl<T> Timeline<T> {
     #[inline]
     pub fn pop_due(&mut self, limit_ns: i64) -> Option<Due> {
         let due = self.queue.pop(limit_ns)?;
-        self.catch_up(due.deadline_ns);
-        self.emit(Event::Fired {
-            id: due.id,
-            deadline_ns: due.deadline_ns,
-        });
+        self.reach(due);
         Some(due)
+    }
+
+    /// `pop_due` and `remove` in one, for a timer that `wanted` accepts.
+    #[inline(always)]
+    pub fn take_due(&mut self, limit_ns: i64, wanted: impl Fn(&T) -> bool) -> Option<(Due, T)> {
+        let (due, payload) = self.queue.take(limit_ns, wanted)?;
+        self.reach(due);
+        Some((due, payload))
+    }
+
+    #[inline(always)]
+    fn reach(
+        &mut self,
+        Due {
+            id, deadline_ns, ..
+        }: Due,
+    ) {
+        self.catch_up(deadline_ns);
+        self.emit(Event::Fired { id, deadline_ns });
     }
 }

@@ -100,7 +100,7 @@ unsafe fn run(clock: Clock, body: impl FnOnce(&Handle) -> Result<()>) -> Status 
     guard(move || Ok(body(&handle)?))
 }
 
-#[inline]
+#[inline(always)]
 unsafe fn arm(
     callback: &tickline_callback,
     id: *mut u64,

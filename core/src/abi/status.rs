@@ -52,7 +52,7 @@ impl From<Error> for Failure {
 }
 
 /// Runs the body of a C function, so that no panic leaves it.
-#[inline]
+#[inline(always)]
 pub fn guard(body: impl FnOnce() -> Result<(), Failure>) -> tickline_status {
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => TICKLINE_OK,

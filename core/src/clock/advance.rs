@@ -9,6 +9,7 @@ use super::role::{Badge, Part};
 use super::scheduler::{Guard, Scheduler};
 use super::state::State;
 use super::threads::Posture;
+use super::timer::{Entry, Timer};
 use crate::census::{Finding, OwnSockets, Subject};
 use crate::driver::{Action, Driver, Goal, Manner, Observation, Times};
 use crate::error::{Error, NoticeKind, Result};
@@ -151,7 +152,7 @@ impl Scheduler {
 
 impl Advance {
     /// The next thing to do, for an advancer that has settled.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self) -> Result<Step> {
         self.step_with(Own::Idle)
     }
@@ -159,8 +160,13 @@ impl Advance {
     /// The next thing to do, given what the advancer knows of its own work.
     ///
     /// It may run callbacks that are not tokens, and may take as long as one look at the kernel.
-    #[inline]
+    #[inline(always)]
     pub fn step_with(&mut self, own: Own<'_>) -> Result<Step> {
+        if matches!(own, Own::Idle)
+            && let Some(step) = self.progress.step_alone(&self.scheduler)
+        {
+            return Ok(step);
+        }
         self.progress.step(&self.scheduler, own)
     }
 
@@ -222,7 +228,46 @@ impl Advance {
 }
 
 impl Progress {
-    #[inline]
+    /// The usual step: a private clock, nothing else running, and a one-off timer that is next.
+    #[inline(always)]
+    fn step_alone(&mut self, scheduler: &Scheduler) -> Option<Step> {
+        let limit_ns = self.driver.fires_up_to()?;
+        let mut state = scheduler.inner.state.lock();
+        let is_clear = !state.is_watched
+            && state.due.is_empty()
+            && state.firings + state.activity == self.changes_seen
+            && self.observer.is_alone(&state)
+            && self.badge.part != Part::Waiter
+            && state.roles.allows(self.badge);
+        if !is_clear {
+            return None;
+        }
+        let limit_ns = limit_ns.min(state.limit_ns);
+        let is_one_off = |entry: &Entry| matches!(entry, Entry::Once(_) | Entry::Task(_));
+        let (due, entry) = state.timeline.take_due(limit_ns, is_one_off)?;
+        scheduler.store_now(&state);
+        state.firings += 1;
+        state.sleepers -= usize::from(entry.is_sleeper());
+        drop(state);
+        self.driver.fire();
+        self.changes_seen += 1;
+        (self.is_driving, self.observer.has_run) = (true, true);
+        match entry {
+            Entry::Once(Timer::Token(token)) => {
+                return Some(Step::Fire {
+                    token,
+                    deadline_ns: due.deadline_ns,
+                });
+            }
+            Entry::Once(Timer::Foreign(mut callback)) => callback.fire(due.deadline_ns),
+            Entry::Once(Timer::Call(mut callback)) => callback(due.deadline_ns),
+            Entry::Task(waker) => waker.wake(),
+            _ => {}
+        }
+        Some(Step::Settle)
+    }
+
+    #[inline(never)]
     fn step(&mut self, scheduler: &Scheduler, own: Own<'_>) -> Result<Step> {
         loop {
             let mut state = scheduler.lock();

@@ -90,7 +90,7 @@ impl Scheduler {
     }
 
     /// Makes the timeline's now the one that readers see.
-    #[inline]
+    #[inline(always)]
     pub(super) fn store_now(&self, state: &State) {
         let now_ns = state.timeline.now_ns();
         if let Some(link) = &state.link {

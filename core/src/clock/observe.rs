@@ -55,12 +55,12 @@ impl Observer {
     }
 
     /// Whether there is nothing to look at but the advancer, which is the common case.
-    #[inline]
+    #[inline(always)]
     pub fn is_alone(&self, state: &State) -> bool {
         state.claims.is_empty() && self.awaiting_since_ns.is_none() && !self.needs_census(state)
     }
 
-    #[inline]
+    #[inline(always)]
     fn needs_census(&self, state: &State) -> bool {
         state.link.is_some()
             || matches!(self.own_sockets, OwnSockets::All | OwnSockets::InEpoll(_))

@@ -246,6 +246,12 @@ impl Scheduler {
         if state.is_watched {
             self.publish(&mut state);
         }
+        if !state.to_wake.is_empty() {
+            Self::unlock_and_wake(state);
+        }
+    }
+
+    fn unlock_and_wake(mut state: Guard<'_>) {
         let Some(last) = state.to_wake.pop() else {
             return;
         };

@@ -9,6 +9,7 @@ use super::scheduler::Scheduler;
 use super::state::State;
 use crate::error::{Error, Result};
 use crate::event::TimerId;
+use crate::queue::MAX_TIMERS;
 use crate::text::format_duration;
 use crate::timeline::{checked_time, time_after};
 
@@ -100,9 +101,15 @@ pub(super) enum When {
 
 impl Scheduler {
     /// Arms a timer. A deadline in the past is due at once.
-    #[inline]
+    #[inline(always)]
     pub fn arm(&self, deadline_ns: i64, class: Class, timer: Timer) -> Result<TimerId> {
         let deadline_ns = checked_time(deadline_ns.into())?;
+        let mut state = self.inner.state.lock();
+        // With nobody to tell, there is nothing to do but queue it.
+        if !state.is_watched && state.timeline.has_room() {
+            return Ok(state.timeline.push(deadline_ns, class, Entry::Once(timer)));
+        }
+        drop(state);
         self.arm_entry(When::At(deadline_ns), class, Entry::Once(timer))
     }
 
@@ -123,7 +130,7 @@ impl Scheduler {
     }
 
     /// On an error `entry` outlives the lock, so its destructor may use the clock.
-    #[inline]
+    #[inline(never)]
     pub(super) fn arm_entry(&self, when: When, class: Class, entry: Entry) -> Result<TimerId> {
         let mut state = self.lock();
         state.check_can_arm()?;
@@ -144,12 +151,14 @@ impl Scheduler {
             state.sleepers += 1;
             self.put_under_watchdog(state);
         }
-        let id = state.timeline.insert(class, entry);
         match when {
-            When::At(deadline_ns) => drop(state.timeline.arm(id, deadline_ns)),
-            When::AtDate { host, wall_ns } => self.arm_for_date(state, id, host, wall_ns),
+            When::At(deadline_ns) => state.timeline.push(deadline_ns, class, entry),
+            When::AtDate { host, wall_ns } => {
+                let id = state.timeline.insert(class, entry);
+                self.arm_for_date(state, id, host, wall_ns);
+                id
+            }
         }
-        id
     }
 
     /// Gives a timer that has not fired a new deadline, last among its ties. False if it is gone.
@@ -210,8 +219,12 @@ impl Scheduler {
 impl State {
     #[inline]
     pub(super) fn check_can_arm(&self) -> Result<()> {
-        self.check_not_lost()?;
-        self.timeline.check_room()
+        if !self.timeline.has_room() {
+            return Err(Error::OutOfRange(format!(
+                "a clock holds at most {MAX_TIMERS} pending timers"
+            )));
+        }
+        self.check_not_lost()
     }
 
     #[inline]

@@ -202,6 +202,18 @@ impl Driver {
         self.settled = self.manner == Manner::Sync;
     }
 
+    /// The time up to which, if all is idle, the next action is sure to be `Fire`. An advancer that
+    /// takes this short cut says so with [`Self::fire`].
+    #[inline(always)]
+    pub fn fires_up_to(&self) -> Option<i64> {
+        match self.goal {
+            _ if !self.settled || self.obstacle.is_some() => None,
+            Goal::To(time_ns) => Some(time_ns),
+            Goal::Skip if !self.firings.is_multiple_of(FIRINGS_PER_LOOK) => Some(i64::MAX),
+            _ => None,
+        }
+    }
+
     /// `real_ns` reads the real clock. It is called only when something is in the way, and once
     /// in many firings.
     #[inline]
@@ -375,7 +387,8 @@ impl Driver {
         Action::Pace(paced_ns, pause(waited_ns))
     }
 
-    fn fire(&mut self) -> Action {
+    #[inline(always)]
+    pub fn fire(&mut self) -> Action {
         self.checked = false;
         self.firings = self.firings.wrapping_add(1);
         Action::Fire

@@ -81,13 +81,27 @@ impl<T> Queue<T> {
     /// Holds a timer that is not yet queued. The caller keeps `len` below [`MAX_TIMERS`].
     #[inline]
     pub fn insert(&mut self, class: Class, payload: T) -> TimerId {
+        self.hold((class as u32) << CLASS_SHIFT, payload)
+    }
+
+    /// `insert` and `enqueue` in one.
+    #[inline(always)]
+    pub fn push(&mut self, deadline_ns: i64, class: Class, payload: T) -> TimerId {
+        let tie = (class as u32) << CLASS_SHIFT | self.next_place();
+        let id = self.hold(tie, payload);
+        self.order.push(key(deadline_ns, tie, id.index()));
+        id
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, tie: u32, payload: T) -> TimerId {
         self.held += 1;
-        let tie = (class as u32) << CLASS_SHIFT;
         let payload = Some(payload);
         if let Some(index) = self.free.pop() {
             let cell = &mut self.cells[index as usize];
             cell.tie = tie;
-            cell.payload = payload;
+            // A free cell holds nothing, so there is no destructor to look for.
+            std::mem::forget(std::mem::replace(&mut cell.payload, payload));
             return TimerId::new(cell.generation, index);
         }
         self.cells.push(Cell {
@@ -96,6 +110,17 @@ impl<T> Queue<T> {
             payload,
         });
         TimerId::new(1, self.cells.len() as u32 - 1)
+    }
+
+    /// Counts one more queued timer, and gives its place in arming order.
+    #[inline(always)]
+    fn next_place(&mut self) -> u32 {
+        if self.sequence == SEQUENCE_MASK {
+            self.renumber();
+        }
+        self.sequence += 1;
+        self.queued += 1;
+        self.sequence
     }
 
     #[inline]
@@ -113,13 +138,9 @@ impl<T> Queue<T> {
     #[inline]
     pub fn enqueue(&mut self, id: TimerId, deadline_ns: i64) -> Option<Class> {
         self.dequeue(id)?;
-        if self.sequence == SEQUENCE_MASK {
-            self.renumber();
-        }
-        self.sequence += 1;
-        self.queued += 1;
+        let place = self.next_place();
         let cell = &mut self.cells[id.index() as usize];
-        cell.tie |= self.sequence;
+        cell.tie |= place;
         self.order.push(key(deadline_ns, cell.tie, id.index()));
         Some(class_of(cell.tie))
     }
@@ -143,17 +164,40 @@ impl<T> Queue<T> {
     #[inline]
     pub fn remove(&mut self, id: TimerId) -> Option<(T, bool)> {
         let was_queued = self.dequeue(id)?;
-        let cell = &mut self.cells[id.index() as usize];
+        Some((self.vacate(id.index())?, was_queued))
+    }
+
+    #[inline(always)]
+    fn vacate(&mut self, index: u32) -> Option<T> {
+        let cell = &mut self.cells[index as usize];
+        cell.tie = 0;
         // A cell whose generations have run out is retired, so that no id comes twice.
         if let Some(generation) = cell.generation.checked_add(1) {
             cell.generation = generation;
-            self.free.push(id.index());
+            self.free.push(index);
         }
         self.held -= 1;
-        Some((cell.payload.take()?, was_queued))
+        cell.payload.take()
     }
 
-    #[inline]
+    /// `pop` and `remove` in one, for a timer that `wanted` accepts.
+    #[inline(always)]
+    pub fn take(&mut self, limit_ns: i64, wanted: impl Fn(&T) -> bool) -> Option<(Due, T)> {
+        let (key, due) = self.first()?;
+        if due.deadline_ns > limit_ns
+            || !self.cells[due.id.index() as usize]
+                .payload
+                .as_ref()
+                .is_some_and(wanted)
+        {
+            return None;
+        }
+        self.order.remove_first(key);
+        self.queued -= 1;
+        Some((due, self.vacate(due.id.index())?))
+    }
+
+    #[inline(always)]
     fn first(&mut self) -> Option<(Key, Due)> {
         let key = self.order.first(|key| is_live(&self.cells, key))?;
         let cell = &self.cells[key as u32 as usize];

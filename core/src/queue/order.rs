@@ -13,9 +13,11 @@ const DIGIT_BITS: u32 = 6;
 const BUCKETS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 /// A bucket of up to this many keys is sorted; a larger one is spread over lower levels.
-const SORT_LIMIT: usize = 48;
+const SORT_LIMIT: usize = 64;
 /// The heap may always hold this many, so that a small queue never builds a wheel.
-const HEAP_LIMIT: usize = 32;
+const HEAP_LIMIT: usize = 16;
+/// A bucket starts with room for this many keys, which spares most of them from growing.
+const FIRST_CAPACITY: usize = 32;
 /// An emptied bucket keeps its memory only up to this many keys.
 const KEPT_CAPACITY: usize = 512;
 
@@ -55,7 +57,7 @@ impl Order {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: Key) {
         self.len += 1;
         if time_of(key) > self.horizon {
@@ -68,8 +70,16 @@ impl Order {
     }
 
     /// The least key. `keep` may be asked about any key, and those it refuses are dropped.
-    #[inline]
+    #[inline(always)]
     pub fn first(&mut self, keep: impl Fn(Key) -> bool) -> Option<Key> {
+        match self.run.last() {
+            Some(&key) if self.heap.is_empty() && keep(key) => Some(key),
+            _ => self.search_first(keep),
+        }
+    }
+
+    #[inline(never)]
+    fn search_first(&mut self, keep: impl Fn(Key) -> bool) -> Option<Key> {
         loop {
             let key = match (self.run.last(), self.heap.peek()) {
                 (Some(&run), Some(&Reverse(heap))) => run.min(heap),
@@ -88,7 +98,7 @@ impl Order {
     }
 
     /// Removes `key`, which [`Self::first`] has just given.
-    #[inline]
+    #[inline(always)]
     pub fn remove_first(&mut self, key: Key) {
         self.len -= 1;
         if self.run.last() == Some(&key) {
@@ -121,17 +131,22 @@ impl Order {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_far(&mut self, key: Key) {
         let time = time_of(key);
         let height = (time ^ self.horizon).ilog2() / DIGIT_BITS;
         let digit = (time >> (height * DIGIT_BITS)) as usize % BUCKETS;
         let level = &mut self.levels[height as usize];
-        level.buckets[digit].push(key);
+        let bucket = &mut level.buckets[digit];
+        if bucket.len() == bucket.capacity() {
+            bucket.reserve(FIRST_CAPACITY);
+        }
+        bucket.push(key);
         level.occupied |= 1 << digit;
         self.occupied_levels |= 1 << height;
     }
 
+    #[inline(never)]
     fn push_late(&mut self, key: Key) {
         self.heap.push(Reverse(key));
         // Once the heap is most of the queue, the horizon is too far. Rebuilding costs no more
@@ -166,10 +181,10 @@ impl Order {
             self.spread(&keys);
         } else {
             // Asking about them together also lets the owner's cache misses overlap.
-            self.run
-                .extend(keys.iter().copied().filter(|&key| keep(key)));
-            self.len -= keys.len() - self.run.len();
-            self.run.sort_unstable_by(|a, b| b.cmp(a));
+            let count = keys.len();
+            keys.retain(|&key| keep(key));
+            self.len -= count - keys.len();
+            sort_descending(&keys, &mut self.run);
             if self.occupied_levels == 0 {
                 self.horizon = u64::MAX;
             } else if let Some(&last) = self.run.first() {
@@ -200,6 +215,49 @@ impl Order {
             }
         }
         self.run.sort_unstable_by(|a, b| b.cmp(a));
+    }
+}
+
+/// Sorts up to `SORT_LIMIT` keys into the empty `sorted`.
+///
+/// Comparing random keys costs a mispredicted branch each time. So each key is placed by counting
+/// the greater ones, which has no branch and vectorises, using only the leading bits in which the
+/// times differ. The sort after that finds next to nothing to do.
+fn sort_descending(keys: &[Key], sorted: &mut Vec<Key>) {
+    const PLACE_BITS: u32 = SORT_LIMIT.ilog2();
+    const TIME_BITS: u32 = i16::BITS - 1 - PLACE_BITS;
+    const LANES: usize = 16;
+    sorted.extend_from_slice(keys);
+    let [first, _, ..] = keys else {
+        return;
+    };
+    let differing = keys
+        .iter()
+        .fold(0, |bits, &key| bits | time_of(key ^ first));
+    let shift = (u64::BITS - differing.leading_zeros()).saturating_sub(TIME_BITS);
+    let mut sketches = [i16::MIN; SORT_LIMIT];
+    for (place, (sketch, &key)) in sketches.iter_mut().zip(keys).enumerate() {
+        let time = (time_of(key) >> shift) % (1 << TIME_BITS);
+        *sketch = (time << PLACE_BITS | place as u64) as i16;
+    }
+    let groups = sketches.as_chunks::<LANES>().0;
+    for (group, group_keys) in groups.iter().zip(keys.chunks(LANES)) {
+        let mut ranks = [0u16; LANES];
+        for &other in &sketches[..keys.len()] {
+            for (rank, &sketch) in ranks.iter_mut().zip(group) {
+                *rank += u16::from(other > sketch);
+            }
+        }
+        for (&rank, &key) in ranks.iter().zip(group_keys) {
+            sorted[usize::from(rank)] = key;
+        }
+    }
+    for next in 1..sorted.len() {
+        let mut place = next;
+        while place > 0 && sorted[place - 1] < sorted[place] {
+            sorted.swap(place - 1, place);
+            place -= 1;
+        }
     }
 }
 
