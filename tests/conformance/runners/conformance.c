@@ -39,10 +39,11 @@ static void fire(void *user, int64_t deadline_ns) {
   for (int index = 0; index < count; index++) run(timer->reactions[index]);
 }
 
-static tickline_status print_wall(void) {
+static tickline_status print_wall(const char *host) {
   int64_t seconds;
   uint32_t nanoseconds;
-  tickline_status status = tickline_wall_now(clock_, &seconds, &nanoseconds);
+  tickline_status status = host ? tickline_host_wall_now(clock_, host, &seconds, &nanoseconds)
+                                : tickline_wall_now(clock_, &seconds, &nanoseconds);
   if (status != TICKLINE_OK) return status;
   if (seconds > 0) {
     printf("wall %" PRId64 "%09" PRIu32 "\n", seconds, nanoseconds);
@@ -73,7 +74,9 @@ static tickline_status perform(const char *line) {
   if (IS("advance_to")) return tickline_advance_to(clock_, number);
   if (IS("suspend")) return tickline_suspend(clock_, number);
   if (IS("fault")) return tickline_wall_fault(clock_, NULL, line + strlen("fault "));
-  if (IS("wall")) return print_wall();
+  if (IS("wall")) return print_wall(NULL);
+  if (IS("host_fault")) return tickline_wall_fault(clock_, first, rest);
+  if (IS("host_wall")) return print_wall(first);
   if (IS("rng")) return print_draws((uint64_t)number, second);
   if (IS("now")) return printf("now %" PRId64 "\n", tickline_now_ns(clock_)), TICKLINE_OK;
 

@@ -41,6 +41,8 @@ const commands = {
   now: () => console.log(`now ${clock.nowNs()}`),
   fault: (...words) => clock.wall().apply(words.join(" ")),
   wall: () => console.log(`wall ${clock.wallNs()}`),
+  host_fault: (host, ...words) => clock.wall(host).apply(words.join(" ")),
+  host_wall: (host) => console.log(`wall ${clock.wall(host).nowNs()}`),
   rng(seed, count) {
     const rng = new SeededRNG(BigInt(seed));
     const draws = Array.from({ length: Number(count) }, () => rng.random() * 2 ** 32);

@@ -61,6 +61,12 @@ class Runner:
     def wall(self):
         print("wall", self.clock.wall_ns())
 
+    def host_fault(self, host, *words):
+        self.clock.wall(host).apply(" ".join(words))
+
+    def host_wall(self, host):
+        print("wall", self.clock.wall(host).now_ns())
+
     def rng(self, seed, count):
         generator = tickline.Rng(int(seed))
         print("rng", *(generator.next_u32() for _ in range(int(count))))

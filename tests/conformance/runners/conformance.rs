@@ -81,6 +81,10 @@ impl Runner {
             ["now"] => println!("now {}", clock.now_ns()),
             ["fault", ref fault @ ..] => clock.wall(None)?.apply(&fault.join(" ").parse()?)?,
             ["wall"] => println!("wall {}", clock.wall_ns()),
+            ["host_fault", host, ref fault @ ..] => {
+                clock.wall(host)?.apply(&fault.join(" ").parse()?)?
+            }
+            ["host_wall", host] => println!("wall {}", clock.wall(host)?.now_ns()),
             ["rng", seed, count] => {
                 let mut rng = Rng::new(number(seed) as u64);
                 let draws: Vec<_> = (0..number(count))
