@@ -1,0 +1,129 @@
+// Each case runs in a process of its own, on one implementation, and prints its best figure.
+// Usage: node --expose-gc cases.cjs IMPLEMENTATION CASE
+
+const [implementation, caseName] = process.argv.slice(2);
+const { bigint: realNs } = process.hrtime;
+const PACKAGES = { tickline: "tickline", "fake-timers": "@sinonjs/fake-timers" };
+const BUDGET_NS = 700e6;
+
+let fired = 0;
+const count = () => fired++;
+
+/** Installs with each implementation's defaults, and gives `tick`, `tickAsync` and `uninstall`. */
+function installer() {
+  if (implementation in PACKAGES) return require(PACKAGES[implementation]).install;
+  const { timers } = require("node:test").mock;
+  return () => {
+    timers.enable();
+    return { tick: (ms) => timers.tick(ms), uninstall: () => timers.reset() };
+  };
+}
+
+function delays(length) {
+  let state = 1;
+  return Array.from({ length }, () => {
+    state = (state * 48271) % 2147483647;
+    return 1 + (state % 1_000_000);
+  });
+}
+
+/** The least time for one of `operations`, over as many rounds as fit the budget. */
+async function best(operations, expectedFirings, round) {
+  let least = Infinity;
+  const started = realNs();
+  for (let rounds = 0; rounds < 3 || realNs() - started < BUDGET_NS; rounds++) {
+    fired = 0;
+    const before = realNs();
+    await round();
+    least = Math.min(least, Number(realNs() - before));
+    if (fired !== expectedFirings) throw new Error(`${fired} firings, not ${expectedFirings}`);
+  }
+  return least / operations;
+}
+
+function installed(operations, expectedFirings, body) {
+  const install = installer();
+  return best(operations, expectedFirings, async () => {
+    const clock = install();
+    const pending = body(clock);
+    if (pending) await pending;
+    clock.uninstall();
+  });
+}
+
+function armAndFire(length) {
+  const all = delays(length);
+  return installed(length, length, (clock) => {
+    for (const delay of all) setTimeout(count, delay);
+    clock.tick(1_000_000);
+  });
+}
+
+function reads(read) {
+  return installed(100_000, 100_000, (clock) => {
+    clock.tick(7);
+    for (let index = 0; index < 100_000; index++) if (read() === 7) fired++;
+  });
+}
+
+const cases = {
+  install() {
+    const install = installer();
+    // Each round ends with a turn of the loop, in which the clocks that it dropped are freed.
+    return best(500, 2500, () => {
+      for (let index = 0; index < 500; index++) {
+        const clock = install();
+        for (let delay = 1; delay <= 5; delay++) setTimeout(count, delay);
+        clock.tick(5);
+        clock.uninstall();
+      }
+      return new Promise(setImmediate);
+    });
+  },
+  "1k": () => armAndFire(1000),
+  "100k": () => armAndFire(100_000),
+  "1M": () => armAndFire(1_000_000),
+  cancelled() {
+    const all = delays(10_000);
+    return installed(10_000, 1000, (clock) => {
+      const handles = all.map((delay) => setTimeout(count, delay));
+      for (let index = 0; index < 10_000; index++) if (index % 10 !== 0) clearTimeout(handles[index]);
+      clock.tick(1_000_000);
+    });
+  },
+  sleeps: () =>
+    installed(10_000, 10_000, (clock) => {
+      (async () => {
+        for (; fired < 10_000; fired++) await new Promise((resolve) => setTimeout(resolve, 1));
+      })();
+      return clock.tickAsync(10_000);
+    }),
+  interval: () =>
+    installed(100_000, 100_000, (clock) => {
+      setInterval(count, 1);
+      clock.tick(100_000);
+    }),
+  date: () => reads(() => new Date().getTime()),
+  now: () => reads(() => Date.now()),
+  /** Resident memory, so that what the addon holds outside the JavaScript heap counts too. */
+  memory() {
+    const all = delays(1_000_000);
+    const clock = installer()();
+    const resident = () => {
+      for (let pass = 0; pass < 3; pass++) global.gc();
+      return process.memoryUsage.rss();
+    };
+    const before = resident();
+    for (const delay of all) setTimeout(count, delay);
+    const bytes = (resident() - before) / all.length;
+    clock.uninstall();
+    return bytes;
+  },
+  load() {
+    const before = realNs();
+    require(PACKAGES[implementation]);
+    return Number(realNs() - before);
+  },
+};
+
+Promise.resolve(cases[caseName]()).then((figure) => console.log(figure));
