@@ -87,7 +87,8 @@ const cases = {
     const all = delays(10_000);
     return installed(10_000, 1000, (clock) => {
       const handles = all.map((delay) => setTimeout(count, delay));
-      for (let index = 0; index < 10_000; index++) if (index % 10 !== 0) clearTimeout(handles[index]);
+      for (let index = 0; index < 10_000; index++)
+        if (index % 10 !== 0) clearTimeout(handles[index]);
       clock.tick(1_000_000);
     });
   },
@@ -103,7 +104,7 @@ const cases = {
       setInterval(count, 1);
       clock.tick(100_000);
     }),
-  date: () => reads(() => new Date().getTime()),
+  date: () => reads(() => new Date().valueOf()),
   now: () => reads(() => Date.now()),
   /** Resident memory, so that what the addon holds outside the JavaScript heap counts too. */
   memory() {

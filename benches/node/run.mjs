@@ -25,7 +25,8 @@ function measure(implementation, name) {
   return Number(execFileSync(process.execPath, args, { encoding: "utf8" }));
 }
 
-const show = (figure) => figure.toLocaleString("en", { maximumFractionDigits: figure < 10 ? 1 : 0 });
+const show = (figure) =>
+  figure.toLocaleString("en", { maximumFractionDigits: figure < 10 ? 1 : 0 });
 const chosen = process.argv.slice(2);
 
 console.log(`| Node ${process.versions.node} | tickline | fake-timers 15.5 | node:test |`);
@@ -35,7 +36,10 @@ for (const [name, title, targets] of ROWS) {
   const best = {};
   for (let turn = 0; turn < ({ load: 15, "1M": 1, memory: 1 }[name] ?? 3); turn++) {
     for (const implementation of ["tickline", ...Object.keys(targets)]) {
-      best[implementation] = Math.min(best[implementation] ?? Infinity, measure(implementation, name));
+      best[implementation] = Math.min(
+        best[implementation] ?? Infinity,
+        measure(implementation, name),
+      );
     }
   }
   const cells = ["fake-timers", "node:test"].map((peer) => {

@@ -38,3 +38,24 @@ fn the_stall_limit_is_below_a_tests_timeout() {
     assert_eq!(under(60), DEFAULT_STALL_LIMIT);
     assert_eq!(stall_limit_under(None), DEFAULT_STALL_LIMIT);
 }
+
+#[test]
+fn tokens_edited_together_are_listed_in_arming_order() {
+    let clock = Scheduler::new_virtual(100).unwrap();
+    let callback = clock.arm(101, Class::Ordinary, Timer::call(drop)).unwrap();
+    clock.edit_tokens(|tokens| {
+        tokens.arm_after(30, Class::Idle, 1).unwrap();
+        let cancelled = tokens.arm_after(20, Class::Ordinary, 2).unwrap();
+        tokens.arm_after(u64::MAX, Class::Immediate, 3).unwrap();
+        tokens.arm_after(10, Class::Ordinary, 4).unwrap();
+        tokens.cancel(cancelled);
+        tokens.cancel(callback);
+    });
+    let pending = clock.pending_tokens();
+    let listed: Vec<_> = pending
+        .iter()
+        .map(|timer| (timer.token, timer.deadline_ns))
+        .collect();
+    assert_eq!(listed, [(1, 130), (3, i64::MAX), (4, 110)]);
+    assert_eq!(clock.pending(), 4);
+}

@@ -7,7 +7,7 @@
 
 import type { Engine } from "./engine.js";
 import { hasSockets, observeLoop } from "./loop.js";
-import { Goal, native, Own, Register, registers, Step } from "./native.js";
+import { Float, floats, Goal, native, Own, Step } from "./native.js";
 import type { Timer } from "./timer.js";
 
 /** Let promises and ticks run. */
@@ -17,7 +17,7 @@ export type Run<Result = void> = Generator<number, Result, void>;
 
 /** When `engine.ticking` is set, and when faked jobs run. Suites written for fake-timers see both. */
 export enum Style {
-  /** The caller sets it. After a timer come promises, then jobs. An error waits for the end. */
+  /** It is set throughout. After a timer come promises, then jobs. An error waits for the end. */
   Tick,
   /** It is set for a timer and its jobs. Promises come after. */
   Single,
@@ -45,15 +45,16 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
   const advance = engine.begin(plan.goal, plan.ms, plan.ns, isAsync);
   const skips = plan.goal === Goal.Skip || plan.goal === Goal.Until ? 1 : 0;
   engine.skips += skips;
-  let isMidTimer = false;
+  let isTicking = style === Style.Tick;
+  if (isTicking) engine.ticking = true;
   try {
     for (;;) {
-      // fake-timers lets the next timer in ahead of promises that a job resolves. Law 2 does not.
-      if (jobs.run() && isAsync && (engine.shared || style === Style.Skip)) {
-        yield SETTLE;
+      if (isOver?.()) break;
+      if (jobs.run()) {
+        // fake-timers lets the next timer in ahead of promises that a job resolves. Law 2 does not.
+        if (isAsync && (engine.shared || style === Style.Skip)) yield SETTLE;
         continue;
       }
-      if (isOver?.()) break;
       const own =
         isAsync && (engine.waitsForIo || engine.shared) ? observeLoop(engine.shared) : Own.Idle;
       const step = engine.step(
@@ -72,17 +73,17 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
           }
           if (isAsync) yield SETTLE;
         } else {
-          engine.ticking = isMidTimer = true;
+          engine.ticking = isTicking = true;
           timer.run();
           jobs.run();
           if (style === Style.Single) engine.ticking = false;
           if (isAsync) yield SETTLE;
-          engine.ticking = isMidTimer = false;
+          engine.ticking = isTicking = false;
         }
       } else if (step === Step.Done) {
         break;
       } else if (step === Step.Wait) {
-        yield registers[Register.Ms];
+        yield floats[Float.Ms];
       } else if (step === Step.Settle) {
         yield engine.shared ? 0 : SETTLE;
       } else if (plan.check?.()) {
@@ -90,7 +91,7 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
       }
     }
   } finally {
-    if (isMidTimer) engine.ticking = false;
+    if (isTicking) engine.ticking = false;
     engine.skips -= skips;
     engine.end(advance);
   }
@@ -98,13 +99,8 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
 }
 
 /** Moves to a goal, firing every timer on the way even if one throws. */
-export function* tick(engine: Engine, goal: Goal, ms: number, ns: number, isAsync: boolean): Run {
-  engine.ticking = true;
-  try {
-    yield* drive(engine, { goal, ms, ns, style: Style.Tick }, isAsync);
-  } finally {
-    engine.ticking = false;
-  }
+export function tick(engine: Engine, goal: Goal, ms: number, ns: number, isAsync: boolean): Run {
+  return drive(engine, { goal, ms, ns, style: Style.Tick }, isAsync);
 }
 
 /** Lets work in this process and in the others finish, without moving time. */

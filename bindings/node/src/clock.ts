@@ -2,7 +2,7 @@
 
 import { type Run, runNow, tick } from "./advance.js";
 import { Engine } from "./engine.js";
-import { Arming, Class, Goal, native } from "./native.js";
+import { Class, Goal, native } from "./native.js";
 import { submit } from "./pump.js";
 import { advanceUntil, type Condition } from "./skip.js";
 import {
@@ -83,12 +83,16 @@ export class BaseClock {
         `${describe(name)} is not a class of timer: use immediate, ordinary or idle`,
       );
     }
-    return this.#arm(Arming.At, dateNs(deadline), callback, CLASSES[name]);
+    const engine = this.#engine;
+    return armCallback(engine, callback, (timer) =>
+      engine.armAt(timer, dateNs(deadline), CLASSES[name]),
+    );
   }
 
   /** Calls `callback` at now plus each whole period, with that planned time. */
   timerEvery(period: Duration, callback: (plannedNs: bigint) => void): ArmedTimer {
-    return this.#arm(Arming.Every, durationNs(period), callback, Class.Ordinary);
+    const engine = this.#engine;
+    return armCallback(engine, callback, (timer) => engine.armEvery(timer, durationNs(period)));
   }
 
   /** Moves now forward, stopping at each timer until all that it sets off, in any process, is done. */
@@ -154,17 +158,5 @@ export class BaseClock {
 
   #move(goal: Goal, timeNs: bigint, isAsync: boolean): Run {
     return tick(this.#engine, goal, ...split(timeNs), isAsync);
-  }
-
-  #arm(
-    arming: Arming,
-    timeNs: bigint,
-    callback: (deadlineNs: bigint) => void,
-    timerClass: Class,
-  ): ArmedTimer {
-    const engine = this.#engine;
-    return armCallback(engine, callback, (timer) =>
-      engine.armNs(timer, arming, timeNs, timerClass),
-    );
   }
 }

@@ -3,23 +3,33 @@
 import { Follower } from "./follower.js";
 import { Jobs } from "./jobs.js";
 import {
-  Arming,
   Class,
+  Float,
+  floats,
   type Goal,
   hot,
+  Int,
+  ints,
+  MAX_EDITS,
   native,
   type Opaque,
   type Own,
   ownError,
-  Register,
-  registers,
 } from "./native.js";
 import type { Pump } from "./pump.js";
 import { Watchdog } from "./runaway.js";
-import { NO_SLOT, type Timer } from "./timer.js";
+import { NO_SLOT, REPEATED_BY_CORE, type Timer } from "./timer.js";
 import { split } from "./times.js";
 
 export const DEFAULT_LOOP_LIMIT = 1000;
+
+function flush(): void {
+  try {
+    hot.flush();
+  } catch (error) {
+    throw ownError(error);
+  }
+}
 
 export class Engine {
   readonly id: number;
@@ -42,7 +52,9 @@ export class Engine {
   /** Whether the user has chosen the stall limit, which a test runner then leaves alone. */
   hasOwnStallLimit = false;
 
-  #timers: (Timer | undefined)[] = [];
+  /** By slot. A free slot holds the number of the next free one. */
+  #timers: (Timer | number)[] = [];
+  #firstFree = 0;
   /** The readings below are kept until time moves, unless it can move without us. */
   #stale = true;
   #wallMs = 0;
@@ -50,7 +62,7 @@ export class Engine {
   #elapsedRestNs = 0;
 
   private constructor(readonly owner: Opaque<"clock">) {
-    this.id = registers[Register.Clock] | 0;
+    this.id = ints[Int.Clock];
   }
 
   static live(): Engine {
@@ -62,8 +74,8 @@ export class Engine {
   }
 
   static virtual(ms: number, ns = 0): Engine {
-    registers[Register.Ms] = ms;
-    registers[Register.Ns] = ns;
+    floats[Float.Ms] = ms;
+    floats[Float.Ns] = ns;
     return new Engine(native.newVirtual());
   }
 
@@ -119,24 +131,34 @@ export class Engine {
     return this.pending + this.jobs.count;
   }
 
-  /** With a period, it is armed again each time just before it fires, as `setInterval` is. */
-  armAfter(timer: Timer, delayMs: number, periodMs: number, timerClass: Class): void {
-    registers[Register.Ms] = delayMs;
-    registers[Register.Ns] = 0;
-    registers[Register.OtherMs] = periodMs;
-    this.#arm(timer, Arming.After, timerClass);
+  /** `delayMs` is a whole number below 2^31. */
+  armAfter(timer: Timer, delayMs: number, timerClass: Class): void {
+    this.#edit(this.#firstFree, delayMs, timerClass);
+    this.adopt(timer);
   }
 
-  armNs(timer: Timer, arming: Arming, timeNs: bigint, timerClass = Class.Ordinary): void {
-    [registers[Register.Ms], registers[Register.Ns]] = split(timeNs);
-    registers[Register.OtherMs] = 0;
-    this.#arm(timer, arming, timerClass);
+  armAt(timer: Timer, deadlineNs: bigint, timerClass = Class.Ordinary): void {
+    this.#arm(timer, deadlineNs, timerClass);
   }
 
-  /** Takes in a timer that the addon has armed in `slot`. */
-  adopt(timer: Timer, slot: number): void {
+  /** By law 6, unlike `setInterval`. */
+  armEvery(timer: Timer, periodNs: bigint): void {
+    timer.periodMs = REPEATED_BY_CORE;
+    this.#arm(timer, periodNs, Class.Ordinary);
+  }
+
+  /** The slot that the next timer will have. */
+  freeSlot(): number {
+    return this.#firstFree;
+  }
+
+  /** Takes in a timer that has been armed in the free slot. */
+  adopt(timer: Timer): void {
+    const timers = this.#timers;
+    const slot = this.#firstFree;
+    this.#firstFree = slot === timers.length ? slot + 1 : (timers[slot] as number);
+    timers[slot] = timer;
     timer.slot = slot;
-    this.#timers[slot] = timer;
     this.pending++;
     if (!timer.refed) this.unrefed++;
     this.follower?.timersChanged();
@@ -145,9 +167,7 @@ export class Engine {
 
   cancel(timer: Timer): void {
     if (timer.slot === NO_SLOT) return;
-    registers[Register.Clock] = this.id;
-    registers[Register.Item] = timer.slot;
-    hot.cancel();
+    this.#edit(timer.slot, -1, Class.Ordinary);
     this.#release(timer);
   }
 
@@ -158,10 +178,19 @@ export class Engine {
   }
 
   /** The timer that a step has said to fire. */
-  take(step: number): Timer {
-    const timer = this.#timers[step >> 1] as Timer;
-    if ((step & 1) === 0) this.#release(timer);
+  take(slot: number): Timer {
+    const timer = this.#timers[slot] as Timer;
+    if (timer.periodMs === 0) this.#release(timer);
+    else if (timer.periodMs > 0) this.#edit(slot, timer.periodMs, Class.Ordinary);
     return timer;
+  }
+
+  /** Gives back the room that many timers took, if none is left. */
+  shed(): void {
+    if (this.pending > 0 || this.#timers.length < MAX_EDITS) return;
+    native.shed(this.id);
+    this.#timers = [];
+    this.#firstFree = 0;
   }
 
   listPending(): [timer: Timer, remainingMs: number][] {
@@ -175,60 +204,76 @@ export class Engine {
   /** Drops every timer and job, and starts a fresh timeline at this date. */
   restart(wallNs: bigint): void {
     native.restart(this.id, wallNs);
-    for (const timer of this.#timers) if (timer !== undefined) this.#release(timer);
+    for (const timer of this.#timers) if (typeof timer !== "number") this.#release(timer);
     this.#timers = [];
+    this.#firstFree = 0;
     this.jobs.clear();
     this.#stale = true;
   }
 
   begin(goal: Goal, ms: number, ns: number, isAsync: boolean): number {
-    registers[Register.Clock] = this.id;
-    registers[Register.Mode] = goal;
-    registers[Register.Ms] = ms;
-    registers[Register.Ns] = ns;
-    registers[Register.Detail] = isAsync ? 1 : 0;
+    ints[Int.Clock] = this.id;
+    ints[Int.Mode] = goal;
+    floats[Float.Ms] = ms;
+    floats[Float.Ns] = ns;
+    ints[Int.Detail] = isAsync ? 1 : 0;
     try {
       hot.begin();
     } catch (error) {
       throw ownError(error);
     }
-    return registers[Register.Item] | 0;
+    return ints[Int.Item];
   }
 
   step(advance: number, own: Own, watchesSockets: boolean): number {
-    registers[Register.Clock] = this.id;
-    registers[Register.Item] = advance;
-    registers[Register.Mode] = own;
-    registers[Register.Detail] = watchesSockets ? 1 : 0;
+    ints[Int.Clock] = this.id;
+    ints[Int.Item] = advance;
+    ints[Int.Mode] = own;
+    ints[Int.Detail] = watchesSockets ? 1 : 0;
     this.#stale = true;
     try {
       hot.step();
     } catch (error) {
       throw ownError(error);
     }
-    return registers[Register.Item] | 0;
+    return ints[Int.Item];
   }
 
   end(advance: number): void {
-    registers[Register.Clock] = this.id;
-    registers[Register.Item] = advance;
+    ints[Int.Clock] = this.id;
+    ints[Int.Item] = advance;
     hot.end();
   }
 
-  #arm(timer: Timer, arming: Arming, timerClass: Class): void {
-    registers[Register.Clock] = this.id;
-    registers[Register.Mode] = arming;
-    registers[Register.Detail] = timerClass;
+  #edit(slot: number, delayMs: number, timerClass: Class): void {
+    const queued = ints[Int.EditCount];
+    if (queued === MAX_EDITS || (queued > 0 && ints[Int.EditedClock] !== this.id)) flush();
+    const at = Int.Edits + 3 * ints[Int.EditCount]++;
+    ints[Int.EditedClock] = this.id;
+    ints[at] = slot;
+    ints[at + 1] = delayMs;
+    ints[at + 2] = timerClass;
+    // Time that can move without us will not wait for our next call.
+    if (this.follower !== undefined) flush();
+  }
+
+  #arm(timer: Timer, timeNs: bigint, timerClass: Class): void {
+    [floats[Float.Ms], floats[Float.Ns]] = split(timeNs);
+    ints[Int.Clock] = this.id;
+    ints[Int.Item] = this.freeSlot();
+    ints[Int.Mode] = timer.periodMs === REPEATED_BY_CORE ? 1 : 0;
+    ints[Int.Detail] = timerClass;
     try {
       hot.arm();
     } catch (error) {
       throw ownError(error);
     }
-    this.adopt(timer, registers[Register.Item] | 0);
+    this.adopt(timer);
   }
 
   #release(timer: Timer): void {
-    this.#timers[timer.slot] = undefined;
+    this.#timers[timer.slot] = this.#firstFree;
+    this.#firstFree = timer.slot;
     timer.slot = NO_SLOT;
     this.pending--;
     if (!timer.refed) this.unrefed--;
@@ -236,11 +281,11 @@ export class Engine {
   }
 
   #read(): void {
-    registers[Register.Clock] = this.id;
+    ints[Int.Clock] = this.id;
     hot.read();
-    this.#elapsedMs = registers[Register.Ms];
-    this.#elapsedRestNs = registers[Register.Ns];
-    this.#wallMs = registers[Register.OtherMs];
+    this.#elapsedMs = floats[Float.Ms];
+    this.#elapsedRestNs = floats[Float.Ns];
+    this.#wallMs = floats[Float.WallMs];
     this.#stale = this.follower !== undefined || this.skips > 0;
   }
 }

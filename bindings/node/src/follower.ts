@@ -1,7 +1,7 @@
 /** Runs timers whose time comes from elsewhere: the machine, another process, or a C library. */
 
 import type { Engine } from "./engine.js";
-import { native, Register, registers } from "./native.js";
+import { Int, ints, native } from "./native.js";
 import { real, throwUncaught } from "./real.js";
 
 /** A pending timer must fire even if nothing else refers to its clock. */
@@ -51,7 +51,7 @@ export class Follower {
     const wasTicking = engine.ticking;
     engine.ticking = true;
     try {
-      engine.take(registers[Register.Item] | 0).run();
+      engine.take(ints[Int.Item]).run();
       engine.jobs.run();
     } catch (error) {
       throwUncaught(error);
@@ -71,7 +71,7 @@ export class Follower {
       if (this.#isRefed) native.keepAlive(this.#engine.id, false);
       return;
     }
-    if (registers[Register.Item] < 0) return;
+    if (ints[Int.Item] < 0) return;
     this.fire();
     this.wake();
   };

@@ -1,6 +1,6 @@
 /** What this thread's event loop has in hand, which an async advance reports to the core. */
 
-import { hot, Own, Register, registers } from "./native.js";
+import { hot, Int, ints, Own } from "./native.js";
 import { real } from "./real.js";
 
 /** A write that is stuck behind its reader may be waiting for a timer, so it is not work. */
@@ -42,14 +42,14 @@ export function hasSockets(): boolean {
 }
 
 export function observeLoop(alwaysPoll: boolean): Own {
-  registers[Register.Mode] = alwaysPoll ? -1 : ownHandles;
+  ints[Int.Mode] = alwaysPoll ? -1 : ownHandles;
   hot.probeLoop();
-  const handles = registers[Register.Detail] | 0;
+  const handles = ints[Int.Detail];
   if (handlesAtPoll < 0) handlesAtPoll = handles;
   // A handle that has started since the last poll is not yet among the descriptors probed.
-  if (registers[Register.Mode] !== 0 || handles !== handlesAtPoll || runtimeImmediates > 0)
+  if (ints[Int.Mode] !== 0 || handles !== handlesAtPoll || runtimeImmediates > 0)
     return Own.Working;
-  const requests = registers[Register.Item];
+  const requests = ints[Int.Item];
   return requests === 0 ? Own.Idle : classify(requests);
 }
 

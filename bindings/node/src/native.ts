@@ -1,34 +1,40 @@
 /**
- * The addon. Calls made for each timer take and give their numbers in `registers`, which costs a
+ * The addon. Calls made for each timer take and give their numbers in shared registers, which costs a
  * fraction of passing them. The enums here mirror those in `native/src`.
  */
 
 import type { Status } from "./timeline.js";
 
-export enum Register {
-  Clock,
-  /** A timer's slot, an advance's number, or what a step came to. */
-  Item,
+export enum Float {
   /** A time: whole milliseconds, rounded down... */
   Ms,
   /** ...and the nanoseconds left. */
   Ns,
+  WallMs,
+}
+
+/** The deadline of the timer that has just fired. */
+const DEADLINE_BYTE = 24;
+
+export enum Int {
+  Clock = 8,
+  /** A timer's slot, an advance's number, or what a step came to. */
+  Item,
   Mode,
   Detail,
-  /** A period or a wall date, in milliseconds. */
-  OtherMs,
+  /** Arming and cancelling are queued here, and carried out before the next call of any kind. */
+  EditedClock,
+  EditCount,
+  /** For each: a slot, a delay in milliseconds or -1 to cancel, and a class. */
+  Edits,
 }
+
+export const MAX_EDITS = 256;
 
 export enum Class {
   Immediate,
   Ordinary,
   Idle,
-}
-
-export enum Arming {
-  After,
-  At,
-  Every,
 }
 
 export enum Goal {
@@ -50,7 +56,7 @@ export enum Goal {
   Close,
 }
 
-/** What a step comes to. Anything from 0 up is a timer to fire: twice its slot, plus 1 if it repeats. */
+/** What a step comes to. Anything from 0 up is the slot of a timer to fire. */
 export enum Step {
   Done = -1,
   Settle = -2,
@@ -82,7 +88,7 @@ export interface FaultArguments {
 
 interface Hot {
   arm(): void;
-  cancel(): void;
+  flush(): void;
   read(): void;
   begin(): void;
   step(): void;
@@ -111,6 +117,7 @@ interface Cold {
   newAttached(): Opaque<"clock">;
   isSystem(clock: number): boolean;
   restart(clock: number, wallNs: bigint): void;
+  shed(clock: number): void;
   nowNs(clock: number): bigint;
   seed(clock: number): bigint;
   setSeed(clock: number, seed: bigint): void;
@@ -130,7 +137,7 @@ interface Cold {
   wallNs(clock: number, host?: string): bigint;
   setDate(clock: number, wallNs: bigint): void;
   applyFault(clock: number, host: string | undefined, fault: FaultArguments): void;
-  armAtWall(clock: number, host: string | undefined, wallNs: bigint): number;
+  armAtWall(clock: number, slot: number, host: string | undefined, wallNs: bigint): void;
 
   share(clock: number, name?: string): string;
   prepare(clock: number, host: string, preload: boolean, ldPreload: string): Opaque<"launch">;
@@ -178,4 +185,7 @@ for (const [name, call] of Object.entries(addon)) {
   });
 }
 
-export const registers = new Float64Array(native.registerBuffer());
+const buffer = addon.registerBuffer();
+export const floats = new Float64Array(buffer);
+export const ints = new Int32Array(buffer);
+export const firedDeadlineNs = new BigInt64Array(buffer, DEADLINE_BYTE, 1);

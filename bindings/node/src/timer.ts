@@ -6,6 +6,8 @@ export type Callback = (...args: any[]) => unknown;
 /** The slot of a timer that is not armed. */
 export const NO_SLOT = -1;
 
+export const REPEATED_BY_CORE = -1;
+
 const MANUAL_DESTROY = { requireManualDestroy: true };
 
 /** A callback, with the async context in which it was armed. The core holds its deadline. */
@@ -13,6 +15,8 @@ export class Timer extends AsyncResource {
   /** @internal */ declare slot: number;
   /** @internal */ declare callback: Callback;
   /** @internal */ declare args: unknown[] | undefined;
+  /** @internal If positive, it is armed again this much later just before it runs, as by `setInterval`. */
+  declare periodMs: number;
   /** @internal Whether it keeps the process alive, on a clock that something else advances. */
   declare refed: boolean;
 
@@ -24,6 +28,7 @@ export class Timer extends AsyncResource {
     this.slot = NO_SLOT;
     this.callback = callback;
     this.args = args;
+    this.periodMs = 0;
     this.refed = true;
   }
 

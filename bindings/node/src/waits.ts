@@ -1,9 +1,9 @@
 /** Sleeps, intervals and callback timers on a clock. */
 
 import type { Engine } from "./engine.js";
-import { Arming, native, Register, registers } from "./native.js";
+import { firedDeadlineNs, native } from "./native.js";
 import { Timer } from "./timer.js";
-import { describe, msToNs } from "./times.js";
+import { describe } from "./times.js";
 
 export interface WaitOptions {
   /** Aborting it abandons the wait, which rejects with an `AbortError`. */
@@ -22,10 +22,7 @@ export function armCallback(
 ): ArmedTimer {
   if (typeof callback !== "function")
     throw new TypeError(`${describe(callback)} is not a callback`);
-  // The step that fires a timer leaves its deadline in the registers.
-  const timer = new Timer(() =>
-    callback(msToNs(registers[Register.Ms]) + BigInt(registers[Register.Ns])),
-  );
+  const timer = new Timer(() => callback(firedDeadlineNs[0]));
   arm(timer);
   const cancel = () => engine.cancel(timer);
   return { cancel, [Symbol.dispose]: cancel };
@@ -70,7 +67,7 @@ export function sleep(
   const arm = (timer: Timer) => {
     const nowNs = engine.nowNs();
     const deadlineNs = deadlineFrom(nowNs);
-    if (deadlineNs > nowNs) engine.armNs(timer, Arming.At, deadlineNs);
+    if (deadlineNs > nowNs) engine.armAt(timer, deadlineNs);
     else timer.run();
   };
   return wait(engine, arm, options);

@@ -128,7 +128,9 @@ export class Wall {
   #arm(timer: Timer, date: DateLike): void {
     // A fault can end the wait while no advance is under way.
     const engine = this.#engine.follow();
-    engine.adopt(timer, native.armAtWall(engine.id, this.#host, dateNs(date)));
+    const wallNs = dateNs(date);
+    native.armAtWall(engine.id, engine.freeSlot(), this.#host, wallNs);
+    engine.adopt(timer);
   }
 
   #shift(kind: "jump" | "set", ns: bigint, options: ShiftOptions): void {

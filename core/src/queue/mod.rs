@@ -200,13 +200,17 @@ impl<T> Queue<T> {
     #[inline(always)]
     fn first(&mut self) -> Option<(Key, Due)> {
         let key = self.order.first(|key| is_live(&self.cells, key))?;
+        Some((key, self.due(key)))
+    }
+
+    #[inline]
+    fn due(&self, key: Key) -> Due {
         let cell = &self.cells[key as u32 as usize];
-        let due = Due {
+        Due {
             id: TimerId::new(cell.generation, key as u32),
             deadline_ns: deadline_of(key),
             class: class_of(cell.tie),
-        };
-        Some((key, due))
+        }
     }
 
     /// The timer that fires next.
@@ -231,6 +235,14 @@ impl<T> Queue<T> {
     pub fn last_deadline_ns(&self) -> Option<i64> {
         let live = self.order.keys().filter(|&key| is_live(&self.cells, key));
         live.max().map(deadline_of)
+    }
+
+    /// Every queued timer, from the first that was queued to the last.
+    pub fn in_arming_order(&self) -> impl Iterator<Item = Due> {
+        let mut keys: Vec<Key> = self.order.keys().collect();
+        keys.retain(|&key| is_live(&self.cells, key));
+        keys.sort_unstable_by_key(|&key| (key >> 32) as u32 & SEQUENCE_MASK);
+        keys.into_iter().map(|key| self.due(key))
     }
 
     /// Every held timer, in no order.

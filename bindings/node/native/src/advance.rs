@@ -5,6 +5,7 @@ use tickline::{
 };
 
 use crate::clock::{Clock, HORIZON_NS};
+use crate::timers::postpone;
 
 /// A tick at least this long leaves the date at `Infinity`.
 const ENDLESS_NS: i128 = 1 << 96;
@@ -25,7 +26,7 @@ pub enum Aim {
 }
 
 impl Aim {
-    pub fn from_number(number: u32) -> Self {
+    pub fn from_number(number: i32) -> Self {
         use Aim::*;
         [
             Tick, Jump, By, To, Suspend, Until, Skip, Drain, Settle, Close,
@@ -63,15 +64,15 @@ impl Runs {
     }
 
     #[inline]
-    fn get(&mut self, index: u32) -> &mut Run {
-        let run = self.0[index as usize].as_mut();
+    fn get(&mut self, index: usize) -> &mut Run {
+        let run = self.0[index].as_mut();
         run.expect("an advance is not used after its end")
     }
 }
 
 impl Clock {
     /// `time_ns` is a time for `To`, and otherwise a length of time.
-    pub fn begin(&self, aim: Aim, time_ns: Option<i128>, manner: Manner) -> Result<u32> {
+    pub fn begin(&self, aim: Aim, time_ns: Option<i128>, manner: Manner) -> Result<usize> {
         let (start_ns, now_ns) = (self.elapsed_ns(), self.scheduler().now_ns());
         let length_ns = match (aim, time_ns) {
             (Aim::Tick | Aim::Jump, Some(length_ns)) => Some(length_ns.min(ENDLESS_NS)),
@@ -100,7 +101,7 @@ impl Clock {
             advance,
             is_outdated: false,
         }));
-        Ok(runs.len() as u32 - 1)
+        Ok(runs.len() - 1)
     }
 
     fn postpone_until(&self, end_ns: i128) -> Result<()> {
@@ -108,7 +109,8 @@ impl Clock {
         if time_ns > HORIZON_NS.into() && !self.is_pinned.get() {
             return self.start_afresh(end_ns - self.elapsed_ns());
         }
-        (self.timers.borrow_mut()).postpone(&self.scheduler(), checked_time(time_ns)?)
+        postpone(&self.scheduler(), checked_time(time_ns)?);
+        Ok(())
     }
 
     fn begin_in_core(&self, plan: Plan) -> Result<Option<Box<Advance>>> {
@@ -137,28 +139,36 @@ impl Clock {
     }
 
     #[inline]
-    pub fn step(&self, index: u32, own: Own<'_>, sockets: OwnSockets) -> Result<Step> {
+    pub fn step(&self, index: usize, own: Own<'_>, sockets: OwnSockets) -> Result<Step> {
         loop {
             let mut runs = self.runs.borrow_mut();
             let run = runs.get(index);
-            let (plan, mut advance) = (run.plan, run.advance.take());
-            let is_outdated = std::mem::take(&mut run.is_outdated);
-            drop(runs);
-            if is_outdated {
-                advance = self.begin_in_core(plan)?;
+            let mut advance = run.advance.take();
+            if run.is_outdated || (run.plan.aim == Aim::Drain && self.is_pinned.get()) {
+                advance = self.renew(run, advance)?;
             }
+            drop(runs);
             let Some(mut advance) = advance else {
                 return Ok(Step::Done);
             };
-            if plan.aim == Aim::Drain && self.is_pinned.get() {
-                self.check_can_drain()?;
-            }
             advance.watch_sockets(sockets);
             let step = advance.step_with(own);
             self.runs.borrow_mut().get(index).advance = Some(advance);
-            if step != Ok(Step::Done) || !self.goes_on_afresh(plan)? {
+            if !matches!(step, Ok(Step::Done)) || !self.goes_on_afresh(index)? {
                 return step;
             }
+        }
+    }
+
+    /// The old advance is dropped only after the new has begun, so that the role is never free.
+    #[cold]
+    fn renew(&self, run: &mut Run, old: Option<Box<Advance>>) -> Result<Option<Box<Advance>>> {
+        if run.plan.aim == Aim::Drain {
+            self.check_can_drain()?;
+        }
+        match std::mem::take(&mut run.is_outdated) {
+            true => self.begin_in_core(run.plan),
+            false => Ok(old),
         }
     }
 
@@ -169,21 +179,23 @@ impl Clock {
     }
 
     /// Starts a fresh timeline if this one has ended before the plan has.
-    fn goes_on_afresh(&self, plan: Plan) -> Result<bool> {
+    #[cold]
+    fn goes_on_afresh(&self, index: usize) -> Result<bool> {
+        let plan = self.runs.borrow_mut().get(index).plan;
         let left_ns = plan.end_ns.map(|end_ns| end_ns - self.elapsed_ns());
         let may_pass_the_end = matches!(plan.aim, Aim::Tick | Aim::Jump | Aim::Drain);
         if !may_pass_the_end || self.is_pinned.get() || left_ns.is_some_and(|left_ns| left_ns <= 0)
         {
             return Ok(false);
         }
-        let is_empty = self.timers.borrow().is_empty();
+        let is_empty = self.scheduler().pending() == 0;
         self.start_afresh(left_ns.filter(|_| is_empty).unwrap_or(0))?;
         Ok(true)
     }
 
-    pub fn end(&self, index: u32) {
+    pub fn end(&self, index: usize) {
         let mut runs = self.runs.borrow_mut();
-        let Some(ended) = runs.0[index as usize].take() else {
+        let Some(ended) = runs.0[index].take() else {
             return;
         };
         let moved_ns = self.elapsed_ns() - ended.start_ns;
@@ -191,7 +203,7 @@ impl Clock {
             self.is_endless.set(true);
         }
         // In fake-timers, a tick inside a tick does not use up the outer one's time.
-        let outer = runs.0[..index as usize].iter_mut().flatten().next_back();
+        let outer = runs.0[..index].iter_mut().flatten().next_back();
         if let Some(Run {
             plan:
                 Plan {

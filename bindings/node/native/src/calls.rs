@@ -10,7 +10,8 @@ use tickline::{Claim, Error, Kind, Result, Rng, Scheduler, checked_period, check
 
 use crate::clock::{Clock, Owner, starting_at};
 use crate::event_loop::EventLoop;
-use crate::hot::{Register, Registers};
+use crate::registers::Registers;
+use crate::timers::slot_of;
 use crate::values::{Code, MS_NS, from_big, guarded, split};
 
 /// The body of a call that takes a clock's number.
@@ -19,12 +20,14 @@ pub fn on_clock<T>(id: u32, body: impl FnOnce(&Clock) -> Result<T>) -> napi::Res
 }
 
 fn new_clock(
-    make: impl FnOnce(Registers) -> Result<Scheduler>,
+    make: impl FnOnce(&Registers) -> Result<Scheduler>,
 ) -> napi::Result<External<Owner>, Code> {
     guarded(|| {
-        let registers = Registers::of_this_thread();
+        let registers = Registers::get();
+        // The new clock may get the number of one whose edits are still queued.
+        registers.flush()?;
         let owner = Clock::register(make(registers)?);
-        registers.set(Register::Clock, owner.0);
+        registers.clock.set(owner.0);
         Ok(External::new(owner))
     })
 }
@@ -68,6 +71,11 @@ pub fn is_system(id: u32) -> napi::Result<bool, Code> {
 #[napi]
 pub fn restart(id: u32, wall_ns: BigInt) -> napi::Result<(), Code> {
     on_clock(id, |clock| clock.restart(from_big(&wall_ns)))
+}
+
+#[napi]
+pub fn shed(id: u32) -> napi::Result<(), Code> {
+    on_clock(id, Clock::shed)
 }
 
 #[napi]
@@ -118,13 +126,13 @@ pub fn set_test_timeout(id: u32, timeout_ms: f64) -> napi::Result<(), Code> {
 pub fn list_pending(id: u32) -> napi::Result<Vec<f64>, Code> {
     on_clock(id, |clock| {
         let now_ns = i128::from(clock.scheduler().now_ns());
-        let mut timers = clock.timers.borrow().in_arming_order();
-        timers.sort_by_key(|(_, armed)| (armed.deadline_ns, armed.class));
+        let mut timers = clock.scheduler().pending_tokens();
+        timers.sort_by_key(|timer| (timer.deadline_ns, timer.class));
         let left_ms = |deadline_ns| (i128::from(deadline_ns) - now_ns) as f64 / MS_NS as f64;
-        Ok(timers
+        let pairs = timers
             .iter()
-            .flat_map(|(slot, armed)| [f64::from(*slot), left_ms(armed.deadline_ns)])
-            .collect())
+            .map(|timer| [slot_of(timer.token).into(), left_ms(timer.deadline_ns)]);
+        Ok(pairs.flatten().collect())
     })
 }
 

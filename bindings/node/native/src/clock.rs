@@ -10,7 +10,8 @@ use tickline::{Error, Kind, Result, Scheduler, SharedTimeline};
 
 use crate::advance::Runs;
 use crate::follow::Follower;
-use crate::timers::Timers;
+use crate::registers::Registers;
+use crate::timers::{Edit, Timers};
 
 /// 2261-01-01, which leaves room for the longest `setTimeout`.
 pub const HORIZON_NS: i64 = 9_183_110_400_000_000_000;
@@ -80,8 +81,14 @@ impl Clock {
         })
     }
 
-    #[inline]
+    /// The clock with this number, with every timer that JavaScript has armed on it.
     pub fn get(id: u32) -> Result<Rc<Self>> {
+        Registers::get().flush()?;
+        Self::find(id)
+    }
+
+    #[inline]
+    pub fn find(id: u32) -> Result<Rc<Self>> {
         let clock = TABLE.with_borrow(|table| table.clocks.get(id as usize)?.clone());
         clock.ok_or_else(|| Error::InvalidInput(format!("there is no clock {id}")))
     }
@@ -99,6 +106,24 @@ impl Clock {
     /// The now at which elapsed time will be `elapsed_ns`, if the timeline went that far.
     pub fn now_at(&self, elapsed_ns: i128) -> i128 {
         elapsed_ns - self.lap_ns.get()
+    }
+
+    #[inline]
+    pub fn edit(&self, edits: &[Edit]) -> Result<()> {
+        if !self.is_pinned.get() && self.scheduler().now_ns() > HORIZON_NS {
+            self.start_afresh(0)?;
+        }
+        self.timers.borrow_mut().apply(&self.scheduler(), edits)
+    }
+
+    /// Frees the room that its timers took. The garbage collector does not know of it, and is in no hurry.
+    pub fn shed(&self) -> Result<()> {
+        if !self.is_pinned.get() && self.scheduler().pending() == 0 {
+            let copy = self.scheduler().copy()?;
+            self.replace(copy, self.elapsed_ns());
+            self.timers.take();
+        }
+        Ok(())
     }
 
     /// Drops every timer and starts again at a date.
@@ -127,7 +152,7 @@ impl Clock {
         let fresh = Scheduler::new_virtual(0)?;
         fresh.wall(None)?.set(old.wall_ns() + leap_ns)?;
         let start_ns = i128::from(old.now_ns()) + leap_ns;
-        self.timers.borrow_mut().move_to(&fresh, start_ns)?;
+        self.timers.replace(Timers::moved(&old, &fresh, start_ns)?);
         self.replace(fresh, self.elapsed_ns() + leap_ns);
         Ok(())
     }

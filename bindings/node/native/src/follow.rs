@@ -12,7 +12,8 @@ use tickline::Scheduler;
 
 use crate::calls::on_clock;
 use crate::clock::Clock;
-use crate::hot::{DONE, Register, Registers};
+use crate::hot::DONE;
+use crate::registers::Registers;
 use crate::values::{Code, napi_failure};
 
 /// Calls JavaScript on its own thread, from any. It is weak: it keeps nothing alive until asked to.
@@ -44,7 +45,7 @@ impl Follower {
 /// its own errors, and the library's next call finds a lost timeline.
 fn run_inline(id: u32, token: u64, deadline_ns: i64) -> tickline::Result<()> {
     let clock = Clock::get(id)?;
-    Registers::of_this_thread().set_fired(&clock, token, deadline_ns)?;
+    Registers::get().set_fired(token, deadline_ns);
     let follower = clock
         .follower
         .borrow()
@@ -96,10 +97,10 @@ pub fn keep_alive(env: Env, id: u32, keeps: bool) -> napi::Result<(), Code> {
 #[napi]
 pub fn take_due(id: u32) -> napi::Result<(), Code> {
     on_clock(id, |clock| {
-        let (scheduler, registers) = (clock.scheduler().clone(), Registers::of_this_thread());
+        let (scheduler, registers) = (clock.scheduler().clone(), Registers::get());
         match scheduler.take_due()? {
-            Some((token, deadline_ns)) => registers.set_fired(clock, token, deadline_ns)?,
-            None => registers.set(Register::Item, DONE),
+            Some((token, deadline_ns)) => registers.set_fired(token, deadline_ns),
+            None => registers.item.set(DONE),
         }
         Ok(())
     })

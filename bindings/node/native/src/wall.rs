@@ -3,11 +3,11 @@
 use napi::bindgen_prelude::BigInt;
 use napi_derive::napi;
 use tickline::wall::{Fault, Jitter};
-use tickline::{Class, Error, HostWall, Result};
+use tickline::{Error, HostWall, Result};
 
 use crate::calls::on_clock;
 use crate::clock::Clock;
-use crate::timers::{Armed, Repeat};
+use crate::timers::date_token;
 use crate::values::{Code, from_big};
 
 #[napi(object)]
@@ -111,18 +111,16 @@ pub fn apply_fault(id: u32, host: Option<String>, fault: FaultArguments) -> napi
 }
 
 #[napi]
-pub fn arm_at_wall(id: u32, host: Option<String>, wall_ns: BigInt) -> napi::Result<u32, Code> {
+pub fn arm_at_wall(
+    id: u32,
+    slot: u32,
+    host: Option<String>,
+    wall_ns: BigInt,
+) -> napi::Result<(), Code> {
     on_clock(id, |clock| {
-        let wall = wall_of(clock, host)?;
+        let timer = wall_of(clock, host)?.arm(from_big(&wall_ns), date_token(slot))?;
+        clock.timers.borrow_mut().keep(slot, timer);
         clock.is_pinned.set(true);
-        clock.timers.borrow_mut().insert(|timer| {
-            let id = wall.arm(from_big(&wall_ns), timer)?;
-            Ok(Armed {
-                id,
-                deadline_ns: i64::MAX,
-                class: Class::Ordinary,
-                repeat: Repeat::Never,
-            })
-        })
+        Ok(())
     })
 }

@@ -243,6 +243,7 @@ export class FakeClock extends BaseClock {
     this.#promises?.stopListening();
     const pending = this.#schedule.describePending();
     if (this.#engine.shared) this.#schedule.close();
+    this.#engine.shed();
     return pending;
   };
 

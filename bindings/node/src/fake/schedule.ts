@@ -214,7 +214,8 @@ export class Schedule {
         : kind === "IdleCallback"
           ? Class.Idle
           : Class.Ordinary;
-    engine.armAfter(handle, firstMs, kind === "Interval" ? delayMs || 1 : 0, timerClass);
+    if (kind === "Interval") handle.periodMs = delayMs || 1;
+    engine.armAfter(handle, firstMs, timerClass);
   }
 
   #sweep(byId: Map<number, Handle>): void {

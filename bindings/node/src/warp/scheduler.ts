@@ -1,5 +1,5 @@
 import { runAll, runNow, tick } from "../advance.js";
-import { Arming, Class, Goal } from "../native.js";
+import { Class, Goal } from "../native.js";
 import { type Callback, NO_SLOT, Timer } from "../timer.js";
 import { describe, nsToMs, split } from "../times.js";
 import { Clock, toNs } from "./clocks.js";
@@ -64,12 +64,7 @@ export class DeterministicScheduler {
       if (this.#trace?.enabled) this.#record("execute", task, this.#clock.now());
       run();
     });
-    engine.armNs(
-      timer,
-      Arming.At,
-      timeNs,
-      task.taskType === "micro" ? Class.Immediate : Class.Ordinary,
-    );
+    engine.armAt(timer, timeNs, task.taskType === "micro" ? Class.Immediate : Class.Ordinary);
     if (engine.watchdog.tracing) engine.watchdog.trace(timer, "Task", this.scheduleNs, callback);
     this.#lastId = task.id;
     this.#tasks.set(task.id, [task, timer]);
