@@ -99,6 +99,7 @@ interface Hot {
 interface Cold {
   registerBuffer(): ArrayBuffer;
   hotFunctions(): Hot;
+  setPreloadPath(path: string): void;
   canShare(): boolean;
   realDateMs(): number;
   parseDuration(text: string): bigint;

@@ -66,6 +66,7 @@ export class Timeline extends BaseClock implements AsyncDisposable {
     this.#engine = engine;
     this.#onClose = onClose;
     if (options.stallLimit !== undefined) engine.setStallLimit(durationNs(options.stallLimit));
+    native.setPreloadPath(`${__dirname}/libtickline_preload.so`);
     this.name = native.share(engine.id, options.name);
     engine.shared = true;
     engine.follow();

@@ -11,18 +11,23 @@ test("all that a timer makes runnable runs before the next fires", async () => {
   const clock = createClock();
   const log = [];
   clock.sleep(1n).then(async () => {
-    for (let hop = 0; hop < 200; hop++) await new Promise(hop % 2 ? process.nextTick : queueMicrotask);
+    for (let hop = 0; hop < 200; hop++)
+      await new Promise(hop % 2 ? process.nextTick : queueMicrotask);
     log.push(["hopped", clock.nowNs()]);
   });
   clock.sleepUntil(2n).then(() => log.push(["next", clock.nowNs()]));
   await clock.advance(5n);
-  assert.deepEqual(log, [["hopped", 1n], ["next", 2n]]);
+  assert.deepEqual(log, [
+    ["hopped", 1n],
+    ["next", 2n],
+  ]);
 });
 
 test("ties fire by class, then in arming order", () => {
   const clock = createClock();
   const log = [];
-  for (const name of ["idle", "ordinary", "immediate"]) clock.timerAt(5, () => log.push(name), { class: name });
+  for (const name of ["idle", "ordinary", "immediate"])
+    clock.timerAt(5, () => log.push(name), { class: name });
   clock.setTimeout(() => log.push("timeout"), 5);
   clock.advanceSync(5);
   assert.deepEqual(log, ["immediate", "ordinary", "timeout", "idle"]);
@@ -38,7 +43,9 @@ test("an interval that falls behind gives the first tick that it missed, and an 
   const clock = createClock();
   const interval = clock.interval("1s");
   const controller = new AbortController();
-  const abandoned = assert.rejects(interval.tick({ signal: controller.signal }), { name: "AbortError" });
+  const abandoned = assert.rejects(interval.tick({ signal: controller.signal }), {
+    name: "AbortError",
+  });
   controller.abort();
   await abandoned;
   await clock.suspend("3.5s");
@@ -59,11 +66,17 @@ test("advanceUntil gives the value of a promise, a predicate or an async predica
 
 test("advanceUntil fails when its limit passes or its condition fails", async () => {
   const clock = createClock();
-  await assert.rejects(clock.advanceUntil(() => false, { within: "1h" }), { code: "TICKLINE_NOT_REACHED" });
+  await assert.rejects(
+    clock.advanceUntil(() => false, { within: "1h" }),
+    { code: "TICKLINE_NOT_REACHED" },
+  );
   assert.equal(clock.now, 3_600_000);
   await assert.rejects(clock.advanceUntil(clock.sleep(5).then(() => assert.fail("mine"))), /mine/);
   await assert.rejects(clock.advanceUntil(5), /give a promise or a function/);
-  await assert.rejects(clock.advanceUntil(() => true, { within: -1 }), TypeError);
+  await assert.rejects(
+    clock.advanceUntil(() => true, { within: -1 }),
+    TypeError,
+  );
 });
 
 test("advanceUntil gives way to a tick that its promise waits for", async () => {

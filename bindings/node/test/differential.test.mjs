@@ -26,11 +26,12 @@ class Program {
   /** Callbacks stop acting after this many, so that every program ends. */
   #fuel = 60;
   #depth = 0;
+  #ticks = 0;
 
   constructor(implementation, seed) {
     this.rng = new SeededRNG(seed);
     this.clock = implementation.createClock(this.pick([0, 5, -1000, 1.9e12, 4e13]), 100_000);
-    // fake-timers lets `performance.now` jump when fractions meet these, and tickline does not.
+    // fake-timers loses fractions of a millisecond in nested ticks and when the date is set.
     this.usesFractions = seed % 4 === 0;
   }
 
@@ -43,14 +44,17 @@ class Program {
     this.log.push(`${words.join(" ")} at ${this.clock.Date.now()} ${elapsed}`);
   }
 
-  callback(isJob = false) {
+  /** `source` is "timer", "job" or "promise". */
+  callback(source = "timer") {
     const name = `c${this.#names++}`;
     return (...args) => {
       this.note(name, this.usesFractions ? "" : JSON.stringify(args));
       if (this.#fuel-- <= 0) return;
-      for (let count = this.pick([0, 1, 1, 2]); count > 0; count--) this.act(isJob);
+      for (let count = this.pick([0, 1, 1, 2]); count > 0; count--) this.act(source);
+      // Inside a tick, fake-timers runs these only once it has moved on to the next timer's time.
+      if (source !== "job" && this.#ticks > 0) this.clock.runMicrotasks();
       // A job that throws is never removed by fake-timers.
-      if (!isJob && this.rng.random() < 0.04) throw new Error(`from ${name}`);
+      if (source === "timer" && this.rng.random() < 0.04) throw new Error(`from ${name}`);
     };
   }
 
@@ -75,7 +79,7 @@ class Program {
     this.clock[CLEARERS[entry.method]](this.pick([entry.handle, Number(entry.handle)]));
   }
 
-  act(isInJob) {
+  act(source) {
     const { clock } = this;
     this.pick([
       () => this.arm("setTimeout", this.pick(DELAYS)),
@@ -84,19 +88,26 @@ class Program {
       () => this.armInterval(),
       () => this.arm("setImmediate", "one"),
       () => this.arm("requestAnimationFrame"),
-      () => this.arm("requestIdleCallback", this.pick([undefined, { timeout: 0 }])),
-      () => clock.nextTick(this.callback(true), 3),
-      () => clock.queueMicrotask(this.callback(true)),
-      () => Promise.resolve().then(this.callback(true)),
+      () => {
+        // fake-timers fires a lone one that is not yet due at its own time, then turns the clock back.
+        if (source === "program")
+          this.arm("requestIdleCallback", this.pick([undefined, { timeout: 0 }]));
+      },
+      () => clock.nextTick(this.callback("job"), 3),
+      () => clock.queueMicrotask(this.callback("job")),
+      () => Promise.resolve().then(this.callback("promise")),
       () => this.clear(this.pick(this.#armed)),
       () => {
         const entry = this.pick(this.#armed);
         // That a cleared timer stays cleared is one of our fixes.
         if (entry?.method === "setTimeout" && !entry.isCleared) entry.handle.refresh();
       },
-      () => clock.setSystemTime(clock.now + this.pick([-500, 7, 86_400_000])),
       () => {
-        if (isInJob || this.#depth > 0) return;
+        if (!this.usesFractions || source === "program")
+          clock.setSystemTime(clock.now + this.pick([-500, 7, 86_400_000]));
+      },
+      () => {
+        if (source !== "timer" || this.#depth > 0) return;
         this.#depth++;
         this.attempt(this.pick(["tick", "next"]));
         this.#depth--;
@@ -105,17 +116,23 @@ class Program {
   }
 
   length() {
-    return this.pick(LENGTHS) + (this.usesFractions ? this.pick([0, 0.25, 0.6]) : 0);
+    return (
+      this.pick(LENGTHS) + (this.usesFractions && this.#depth === 0 ? this.pick([0, 0.25, 0.6]) : 0)
+    );
   }
 
   attempt(method) {
-    const failed = (error) => this.note(method, "threw", error.message);
+    const ticks = /^(tick|jump|runTo)/.test(method) ? 1 : 0;
+    const ended = (outcome) => {
+      this.#ticks -= ticks;
+      this.note(method, outcome.message ?? outcome);
+    };
+    this.#ticks += ticks;
     try {
-      const result = this.clock[method](this.length());
-      if (!(result instanceof Promise)) return this.note(method, result);
-      return result.then((value) => this.note(method, value), failed);
+      const result = this.clock[method](this.length()) ?? "done";
+      return result instanceof Promise ? result.then(ended, ended) : ended(result);
     } catch (error) {
-      return failed(error);
+      return ended(error);
     }
   }
 
@@ -123,7 +140,7 @@ class Program {
     const moves = ["tick", "tick", "next", "runAll", "runToLast", "runToFrame", "jump"];
     const asyncMoves = ["tickAsync", "tickAsync", "nextAsync", "runAllAsync", "runToLastAsync"];
     for (let round = 0; round < 8; round++) {
-      for (let count = this.pick([1, 2, 5]); count > 0; count--) this.act(true);
+      for (let count = this.pick([1, 2, 5]); count > 0; count--) this.act("program");
       await this.attempt(this.pick([...moves, ...asyncMoves, "runMicrotasks"]));
       await new Promise(setImmediate);
       this.note("pending", this.clock.countTimers(), this.usesFractions || this.clock.hrtime());
@@ -142,7 +159,10 @@ test("random programs give the same log as on fake-timers", async () => {
     const expected = await new Program(peer, seed).run();
     const actual = await new Program(tickline, seed).run();
     const at = expected.findIndex((line, index) => line !== actual[index]);
-    const near = (log) => [`seed ${seed}`, ...(at < 0 ? log : log.slice(Math.max(at - 6, 0), at + 3))];
+    const near = (log) => [
+      `seed ${seed}`,
+      ...(at < 0 ? log : log.slice(Math.max(at - 6, 0), at + 3)),
+    ];
     assert.deepEqual(near(actual), near(expected));
     lines += expected.length;
   }

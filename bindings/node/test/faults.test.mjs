@@ -10,9 +10,18 @@ const START_NS = 1_893_456_000_000_000_000n;
 /** Each row gives the offsets in milliseconds, or the dates, that it has seen on the way. */
 const ROWS = {
   "jumps add up": [({ wall, offset }) => [wall.jump("+7s"), wall.jump(-90_000), offset()], -83_000],
-  "a drift builds up": [({ wall, after, offset }) => [wall.drift(300), after("1h"), offset()], 1080],
+  "a drift builds up": [
+    ({ wall, after, offset }) => [wall.drift(300), after("1h"), offset()],
+    1080,
+  ],
   "drift 0 keeps what has built up": [
-    ({ wall, after, offset }) => [wall.drift("-2500ppm"), after("20m"), wall.drift(0), after("1h"), offset()],
+    ({ wall, after, offset }) => [
+      wall.drift("-2500ppm"),
+      after("20m"),
+      wall.drift(0),
+      after("1h"),
+      offset(),
+    ],
     -3000,
   ],
   "a slew is slewed back": [
@@ -20,29 +29,68 @@ const ROWS = {
       wall.jump("+6s", { slew: "20s", undoAfter: "5m" }),
       ...["10s", "50s", "250s", "10s"].flatMap((length) => [after(length), offset()]),
     ],
-    3000, 6000, 3000, 0,
+    3000,
+    6000,
+    3000,
+    0,
   ],
   "a later fault ends a slew part-way": [
-    ({ wall, after, offset }) => [wall.jump("+6s", { slew: "20s" }), after("5s"), wall.drift(0), after("1m"), offset()],
+    ({ wall, after, offset }) => [
+      wall.jump("+6s", { slew: "20s" }),
+      after("5s"),
+      wall.drift(0),
+      after("1m"),
+      offset(),
+    ],
     1500,
   ],
   "an undo takes back its own change alone": [
-    ({ wall, after, offset }) => [wall.drift(1000), wall.jump("+6s", { undoAfter: "100s" }), after("200s"), offset()],
+    ({ wall, after, offset }) => [
+      wall.drift(1000),
+      wall.jump("+6s", { undoAfter: "100s" }),
+      after("200s"),
+      offset(),
+    ],
     200,
   ],
   "a leap second is inserted": [
-    ({ wall, after, date }) => [wall.set("2030-06-30T23:59:50Z"), wall.leap("insert"), after("20s"), date()],
+    ({ wall, after, date }) => [
+      wall.set("2030-06-30T23:59:50Z"),
+      wall.leap("insert"),
+      after("20s"),
+      date(),
+    ],
     "2030-07-01T00:00:09.000Z",
   ],
   "a leap second is deleted": [
-    ({ wall, after, date }) => [wall.set(new Date("2030-06-30T23:59:50Z")), wall.leap("delete"), after("20s"), date()],
+    ({ wall, after, date }) => [
+      wall.set(new Date("2030-06-30T23:59:50Z")),
+      wall.leap("delete"),
+      after("20s"),
+      date(),
+    ],
     "2030-07-01T00:00:11.000Z",
   ],
-  "2038 passes": [({ wall, after, date }) => [wall.set("2038-01-19T03:14:00Z"), after("10s"), date()], "2038-01-19T03:14:10.000Z"],
-  "a leap day comes": [({ wall, after, date }) => [wall.set("2032-02-28T23:59:59Z"), after("2s"), date()], "2032-02-29T00:00:01.000Z"],
+  "2038 passes": [
+    ({ wall, after, date }) => [wall.set("2038-01-19T03:14:00Z"), after("10s"), date()],
+    "2038-01-19T03:14:10.000Z",
+  ],
+  "a leap day comes": [
+    ({ wall, after, date }) => [wall.set("2032-02-28T23:59:59Z"), after("2s"), date()],
+    "2032-02-29T00:00:01.000Z",
+  ],
   "a host's offset adds to the common one, and reset clears both": [
-    ({ clock, wall, offset }) => [wall.jump("+1h"), clock.wall("a").jump("-10m"), offset("a"), offset("b"), wall.reset(), offset("a")],
-    3_000_000, 3_600_000, 0,
+    ({ clock, wall, offset }) => [
+      wall.jump("+1h"),
+      clock.wall("a").jump("-10m"),
+      offset("a"),
+      offset("b"),
+      wall.reset(),
+      offset("a"),
+    ],
+    3_000_000,
+    3_600_000,
+    0,
   ],
 };
 
@@ -56,7 +104,10 @@ for (const [name, [steps, ...expected]] of Object.entries(ROWS)) {
       offset: (host) => Number(clock.wall(host).nowNs() - clock.nowNs()) / 1e6,
       date: () => new clock.Date().toISOString(),
     });
-    assert.deepEqual(seen.filter((value) => value !== undefined), expected);
+    assert.deepEqual(
+      seen.filter((value) => value !== undefined),
+      expected,
+    );
   });
 }
 
@@ -88,7 +139,13 @@ test("an installed Date reads the wall, while timers and the stopwatch stay true
 test("typed jitter draws as its text does, and a copy draws on from the same point", () => {
   const draws = (clock) => Array.from({ length: 20 }, () => clock.tick("5m") % 300_000);
   const [typed, text] = [createClock(START), createClock(START)];
-  typed.wall().jitter([{ low: 0, weight: 2 }, { low: "1ms", high: "80ms" }], { every: "5m", seed: 7 });
+  typed.wall().jitter(
+    [
+      { low: 0, weight: 2 },
+      { low: "1ms", high: "80ms" },
+    ],
+    { every: "5m", seed: 7 },
+  );
   text.wall().apply("jitter 0[2],1ms:80ms --every 5m --seed 7");
   const expected = draws(text);
   assert.ok(new Set(expected).size > 2);

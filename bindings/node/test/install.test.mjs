@@ -4,7 +4,12 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { performance as importedPerformance } from "node:perf_hooks";
 import { afterEach, test } from "node:test";
-import { setInterval as every, setImmediate as immediate, scheduler, setTimeout as sleep } from "node:timers/promises";
+import {
+  setInterval as every,
+  setImmediate as immediate,
+  scheduler,
+  setTimeout as sleep,
+} from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { Temporal } from "temporal-polyfill";
 import tickline, { createClock, install, timers, withGlobal } from "tickline";
@@ -33,7 +38,12 @@ test("promise timers that were imported before each install follow the clock", a
     const signal = AbortSignal.timeout(30);
     signal.onabort = () => note(signal.reason.name);
     await clock.tickAsync("1h");
-    assert.deepEqual(log, [["at once", 0], ["waited", 20], ["TimeoutError", 30], ["slept", 3_600_000]]);
+    assert.deepEqual(log, [
+      ["at once", 0],
+      ["waited", 20],
+      ["TimeoutError", 30],
+      ["slept", 3_600_000],
+    ]);
     clock.uninstall();
     assert.equal(await sleep(1, "real again"), "real again");
   }
@@ -43,11 +53,19 @@ test("an aborted promise timer rejects with an AbortError and leaves no timer", 
   clock = install();
   const controller = new AbortController();
   const options = { signal: controller.signal };
-  const waits = [sleep(5, 0, options), immediate(0, options), scheduler.wait(5, options), every(5, 0, options).next()];
+  const waits = [
+    sleep(5, 0, options),
+    immediate(0, options),
+    scheduler.wait(5, options),
+    every(5, 0, options).next(),
+  ];
   controller.abort("enough");
   waits.push(sleep(5, 0, options));
   for (const { reason } of await Promise.allSettled(waits)) {
-    assert.deepEqual([reason.name, reason.code, reason.cause], ["AbortError", "ABORT_ERR", "enough"]);
+    assert.deepEqual(
+      [reason.name, reason.code, reason.cause],
+      ["AbortError", "ABORT_ERR", "enough"],
+    );
   }
   assert.equal(clock.countTimers(), 0);
 });
@@ -63,6 +81,28 @@ test("a callback sees the async context in which it was armed", () => {
   setTimeout(look, 3);
   storage.run("ticker", () => clock.tick(4));
   assert.deepEqual(seen, ["job", "timeout", "interval", undefined, "interval"]);
+});
+
+test("a job runs at the time of the timer that queued it", () => {
+  clock = install();
+  const times = [];
+  for (const delay of [10, 100])
+    setTimeout(() => process.nextTick(() => times.push(Date.now())), delay);
+  clock.tick(200);
+  assert.deepEqual(times, [10, 100]);
+});
+
+test("an idle callback waits for other timers until its timeout, and for nothing once it is alone", () => {
+  clock = createClock();
+  const times = [];
+  for (const timeout of [20, 500])
+    clock.requestIdleCallback(() => times.push(clock.now), { timeout });
+  clock.cancelIdleCallback(
+    clock.requestIdleCallback(() => times.push("cancelled"), { timeout: 1 }),
+  );
+  clock.setTimeout(() => {}, 40);
+  for (const length of [30, 30]) clock.tick(length);
+  assert.deepEqual(times, [20, 60]);
 });
 
 test("an interval of 0 repeats each millisecond", () => {
@@ -83,9 +123,10 @@ test("a runaway names its callback and where it was armed", () => {
   });
   assert.throws(() => clock.tick(Infinity), { stack: /Interval - poll/ });
   clock.reset();
-  for (let chain = 0; chain < 200; chain++) setTimeout(function retry() {
-    setTimeout(retry, 5);
-  }, 5);
+  for (let chain = 0; chain < 200; chain++)
+    setTimeout(function retry() {
+      setTimeout(retry, 5);
+    }, 5);
   assert.throws(clock.runAll, { stack: /Timeout - retry\n +at retry / });
 });
 
@@ -101,7 +142,13 @@ test("exactly loopLimit timers is not an error", async () => {
 test("a timer that was cleared, closed or disposed of is not revived by refresh", () => {
   clock = install();
   const fired = [];
-  const ends = [clearTimeout, (handle) => clearTimeout(+handle), (handle) => handle.close(), (handle) => handle[Symbol.dispose](), () => {}];
+  const ends = [
+    clearTimeout,
+    (handle) => clearTimeout(+handle),
+    (handle) => handle.close(),
+    (handle) => handle[Symbol.dispose](),
+    () => {},
+  ];
   for (const [index, end] of ends.entries()) {
     const handle = setTimeout(() => fired.push(index), 5);
     end(handle);
@@ -117,7 +164,17 @@ test("faked dates and formatters are the real thing", () => {
   class Birthday extends Date {}
   class Formatter extends Intl.DateTimeFormat {}
   assert.deepEqual(Reflect.ownKeys(new Date()), []);
-  assert.deepEqual([before, new Date(), new Birthday()].map((date) => [date instanceof Date, date instanceof Birthday]), [[true, false], [true, false], [true, true]]);
+  assert.deepEqual(
+    [before, new Date(), new Birthday()].map((date) => [
+      date instanceof Date,
+      date instanceof Birthday,
+    ]),
+    [
+      [true, false],
+      [true, false],
+      [true, true],
+    ],
+  );
   assert.equal(new Birthday().toISOString(), "2030-01-02T00:00:00.000Z");
   for (const Kind of [Intl.DateTimeFormat, Formatter]) {
     const formatter = new Kind("en-GB", { timeZone: "UTC" });
@@ -138,9 +195,12 @@ test("dates span the whole range of Date", () => {
   for (const now of [-8.64e15, Date.UTC(1600, 0), Date.UTC(2262, 3, 10), 8.64e15 - 2 ** 31]) {
     clock = install({ now });
     let firedAt;
-    setTimeout(() => {
-      firedAt = new Date().getTime();
-    }, 2 ** 31 - 1);
+    setTimeout(
+      () => {
+        firedAt = new Date().getTime();
+      },
+      2 ** 31 - 1,
+    );
     clock.runAll();
     assert.equal(firedAt, now + 2 ** 31 - 1);
     clock.reset();
@@ -155,7 +215,10 @@ test("ticks past the end of the timeline keep the date, the stopwatch and the ti
   const dates = [];
   const interval = clock.setInterval(() => dates.push(clock.now), periodMs);
   assert.equal(clock.tick(600 * YEAR_MS), Date.UTC(2030, 0) + 600 * YEAR_MS);
-  assert.deepEqual(dates, Array.from({ length: 10_950 }, (_, index) => Date.UTC(2030, 0) + (index + 1) * periodMs));
+  assert.deepEqual(
+    dates,
+    Array.from({ length: 10_950 }, (_, index) => Date.UTC(2030, 0) + (index + 1) * periodMs),
+  );
   assert.deepEqual([clock.jump(400 * YEAR_MS), dates.length], [dates.at(-1), 10_951]);
   assert.equal(clock.performance.now(), 1000 * YEAR_MS);
   interval.close();
@@ -185,7 +248,12 @@ test("bad input throws an ordinary error and leaves the clock usable", async () 
 });
 
 test("a refused install changes nothing, and a second one is refused even without Date", () => {
-  for (const config of [{ timeZone: "Mars/Olympus" }, { seed: -1 }, { loopLimit: -1 }, { shouldAdvanceTime: true, advanceTimeDelta: -1, seed: 1 }]) {
+  for (const config of [
+    { timeZone: "Mars/Olympus" },
+    { seed: -1 },
+    { loopLimit: -1 },
+    { shouldAdvanceTime: true, advanceTimeDelta: -1, seed: 1 },
+  ]) {
     const { random } = Math;
     assert.throws(() => install(config), /Mars|seed|loopLimit|delta/);
     assert.deepEqual([globalThis.setTimeout, Math.random], [timers.setTimeout, random]);
@@ -208,7 +276,10 @@ test("timeZone sets the zone until uninstall, and throws in a worker thread", as
 test("seed fakes Math.random with the stream that every language has", () => {
   const { random } = Math;
   clock = install({ seed: 42 });
-  assert.deepEqual([Math.random(), Math.random()], [new SeededRNG(42).random(), 1560200673 / 2 ** 32]);
+  assert.deepEqual(
+    [Math.random(), Math.random()],
+    [new SeededRNG(42).random(), 1560200673 / 2 ** 32],
+  );
   clock.uninstall();
   assert.equal(Math.random, random);
 });
@@ -232,7 +303,10 @@ test("scheduler.postTask gives its callback's result, error or abort reason", as
     postTask(() => {}, { signal: AbortSignal.abort("why") }),
   ]);
   clock.tick(5);
-  assert.deepEqual((await outcomes).map(({ value, reason }) => value ?? reason.message ?? reason), [5, "thrown", "why"]);
+  assert.deepEqual(
+    (await outcomes).map(({ value, reason }) => value ?? reason.message ?? reason),
+    [5, "thrown", "why"],
+  );
 });
 
 test("async ticks that overlap each get their own length of time", async () => {
@@ -247,5 +321,8 @@ test("a clock that has given back its memory goes on from where it was", () => {
   clock.runAll();
   clock.uninstall();
   clock.setTimeout(() => {}, 1);
-  assert.deepEqual([clock.runAll(), clock.performance.now(), clock.nowNs()], [6000, 1000, 2_000_000_000n]);
+  assert.deepEqual(
+    [clock.runAll(), clock.performance.now(), clock.nowNs()],
+    [6000, 1000, 2_000_000_000n],
+  );
 });

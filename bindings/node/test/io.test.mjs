@@ -32,7 +32,10 @@ test("fetch, response bodies and file streams complete, while the user's jobs wa
   }
   assert.equal(await new Response(new Blob(["blob"])).text(), "blob");
   assert.equal(await text((await once(get(url), "response"))[0]), "");
-  assert.equal(await text(createReadStream(THIS_FILE, { highWaterMark: 64 })), readFileSync(THIS_FILE, "utf8"));
+  assert.equal(
+    await text(createReadStream(THIS_FILE, { highWaterMark: 64 })),
+    readFileSync(THIS_FILE, "utf8"),
+  );
   assert.deepEqual(ran, []);
   clock.tick(0);
   assert.deepEqual(ran, ["tick", "microtask", "immediate"]);
@@ -82,7 +85,10 @@ test("waitForIo turns the waiting off, and work that outlasts the stall limit is
   assert.deepEqual([await clock.tickAsync(5), isDone], [5, false]);
   clock.uninstall();
   clock = install({ stallLimit: 5 });
-  await assert.rejects(clock.tickAsync(5), { code: "TICKLINE_STALLED", message: /crypto work.*waitForIo/ });
+  await assert.rejects(clock.tickAsync(5), {
+    code: "TICKLINE_STALLED",
+    message: /crypto work.*waitForIo/,
+  });
   await work;
   assert.equal(await clock.tickAsync(5), 5);
 });
@@ -96,7 +102,9 @@ test("a request that is never answered times out, and a write stuck behind its r
   t.after(() => [writer.destroy(), reader.destroy(), deaf.close()]);
   writer.write(Buffer.alloc(2 ** 26));
   clock = install();
-  const refused = assert.rejects(fetch(url, { signal: AbortSignal.timeout(5000) }), { name: "TimeoutError" });
+  const refused = assert.rejects(fetch(url, { signal: AbortSignal.timeout(5000) }), {
+    name: "TimeoutError",
+  });
   assert.equal(await clock.tickAsync(5000), 5000);
   await refused;
 });

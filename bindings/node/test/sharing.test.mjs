@@ -30,10 +30,16 @@ function messagesOf(child) {
 test("an installed Date in a service reads its host's wall, and unrefed timers let it exit", async (t) => {
   const { clock, timeline } = shared(t);
   timeline.wall("api").jump("+6s");
-  const service = timeline.spawn(process.execPath, [program("service")], { ...WITH_IPC, host: "api" });
+  const service = timeline.spawn(process.execPath, [program("service")], {
+    ...WITH_IPC,
+    host: "api",
+  });
   const messages = messagesOf(service);
   await clock.tickAsync(2000);
-  assert.deepEqual(messages, [1000, 2000].map((elapsed) => ({ beat: START_MS + 6000 + elapsed, elapsed })));
+  assert.deepEqual(
+    messages,
+    [1000, 2000].map((elapsed) => ({ beat: START_MS + 6000 + elapsed, elapsed })),
+  );
   assert.equal(Date.now(), START_MS + 2000);
   const [participant] = timeline.status().participants;
   assert.deepEqual([participant.pid, participant.host], [service.pid, "api"]);
@@ -43,7 +49,9 @@ test("an installed Date in a service reads its host's wall, and unrefed timers l
 test("a request to a server inside the advancer is answered before time moves", async (t) => {
   const { clock, timeline } = shared(t);
   const url = await serve(t, (_, response) => response.end(String(Date.now() - START_MS)));
-  const messages = messagesOf(timeline.spawn(process.execPath, [program("service"), url], WITH_IPC));
+  const messages = messagesOf(
+    timeline.spawn(process.execPath, [program("service"), url], WITH_IPC),
+  );
   await clock.tickAsync(2600);
   assert.deepEqual(messages.at(-1), { answer: "2500" });
 });
@@ -76,10 +84,13 @@ test("a spawned program that fails ends an advanceUntil, and one that is missing
   const [error] = await once(timeline.spawn("no-such-program"), "error");
   assert.equal(error.code, "ENOENT");
   timeline.spawn("sh", ["-c", "sleep 5; exit 3"], { host: "api" });
-  await assert.rejects(timeline.advanceUntil(() => false, { within: "1h" }), {
-    code: "TICKLINE_PROGRAM_FAILED",
-    message: /"api".*status 3/,
-  });
+  await assert.rejects(
+    timeline.advanceUntil(() => false, { within: "1h" }),
+    {
+      code: "TICKLINE_PROGRAM_FAILED",
+      message: /"api".*status 3/,
+    },
+  );
 });
 
 test("on a shared clock, runAll counts only this process's timers, setSystemTime sets the common wall and reset is refused", async (t) => {
@@ -112,7 +123,10 @@ test("a timeline outlives uninstall, and fake timers rejoin it without their old
 test("close lets programs end in their own time, kills the rest, and leaves a private clock", async () => {
   const clock = createClock(START_MS);
   const timeline = share({ clock });
-  const polite = timeline.spawn("sh", ["-c", "trap 'sleep 30; exit 7' TERM; while sleep 1; do :; done"]);
+  const polite = timeline.spawn("sh", [
+    "-c",
+    "trap 'sleep 30; exit 7' TERM; while sleep 1; do :; done",
+  ]);
   const stubborn = timeline.spawn("sh", ["-c", "trap '' TERM; sleep 9999"]);
   const path = timeline.env().TICKLINE_TIMELINE;
   await timeline.advance("1s");
@@ -130,7 +144,9 @@ test("a process that exits without closing leaves no files and no programs", asy
     console.log(timeline.env().TICKLINE_TIMELINE);
     process.exit();`;
   // The pipe ends only when the spawned program, which has it too, is gone.
-  const path = await text(spawn(process.execPath, ["-e", source], { cwd: new URL(".", import.meta.url) }).stdout);
+  const path = await text(
+    spawn(process.execPath, ["-e", source], { cwd: new URL(".", import.meta.url) }).stdout,
+  );
   assert.match(path, /tickline/);
   assert.equal(existsSync(path.trim()), false);
 });

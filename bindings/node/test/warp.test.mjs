@@ -4,7 +4,16 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import { install } from "tickline";
-import { DeterministicScheduler, ExecutionContext, SeededRNG, SystemClock, TimerManager, TraceRecorder, VirtualClock, warp } from "tickline/warp";
+import {
+  DeterministicScheduler,
+  ExecutionContext,
+  SeededRNG,
+  SystemClock,
+  TimerManager,
+  TraceRecorder,
+  VirtualClock,
+  warp,
+} from "tickline/warp";
 
 test("it skips whenever the function waits, and gives its result", async () => {
   const { setTimeout, Date } = globalThis;
@@ -23,8 +32,14 @@ test("concurrent runs and installed fake timers cannot disturb each other", asyn
     for (let step = 0; step < 50; step++) await ctx.sleep(periodMs);
     return [ctx.clock.now(), ctx.random()];
   };
-  const results = await Promise.all([warp(run(0.5), { seed: 1 }), warp(run(1000), { initialTime: 7 })]);
-  assert.deepEqual(results, [[25, 2446961676 / 2 ** 32], [50_007, 2543965083 / 2 ** 32]]);
+  const results = await Promise.all([
+    warp(run(0.5), { seed: 1 }),
+    warp(run(1000), { initialTime: 7 }),
+  ]);
+  assert.deepEqual(results, [
+    [25, 2446961676 / 2 ** 32],
+    [50_007, 2543965083 / 2 ** 32],
+  ]);
   assert.equal(clock.now, 0);
 });
 
@@ -38,14 +53,20 @@ test("timers that are pending when it returns do not run, and stay on the contex
     return ctx;
   });
   await new Promise((resolve) => setTimeout(resolve, 10));
-  assert.deepEqual([fired, context.scheduler.pendingTasks().map(({ time }) => time)], [[], [10, 20]]);
+  assert.deepEqual(
+    [fired, context.scheduler.pendingTasks().map(({ time }) => time)],
+    [[], [10, 20]],
+  );
   context.executeAll();
   await null;
   assert.deepEqual(fired, ["tied", "slept"]);
 });
 
 test("it rejects with the function's error, or a timer's", async () => {
-  await assert.rejects(warp((ctx) => ctx.sleep(5).then(() => assert.fail("mine"))), /mine/);
+  await assert.rejects(
+    warp((ctx) => ctx.sleep(5).then(() => assert.fail("mine"))),
+    /mine/,
+  );
   const throwing = (ctx) => {
     ctx.timers.setTimeout(() => assert.fail("a timer's"), 1);
     return ctx.sleep(5);
@@ -62,7 +83,10 @@ test("file work takes no virtual time, and an outside server does not time out",
     await readFile(new URL(import.meta.url));
     assert.equal(ctx.clock.now(), 0);
     for (let round = 0; round < 3; round++) {
-      assert.equal(await Promise.race([fetch(url).then((response) => response.text()), timeout]), "answer");
+      assert.equal(
+        await Promise.race([fetch(url).then((response) => response.text()), timeout]),
+        "answer",
+      );
     }
   });
 });
@@ -80,8 +104,14 @@ test("sleep skips outside warp too, and no further than it must", async () => {
 test("tasks run by time, then micro before macro, then id, and are traced", () => {
   const [clock, trace, log] = [new VirtualClock(0), new TraceRecorder(), []];
   const scheduler = new DeterministicScheduler(clock, trace);
-  const tasks = [[20, "macro"], [10, "macro"], [10, "micro"], [10, "macro"]];
-  for (const [index, [time, type]] of tasks.entries()) scheduler.scheduleTask(time, () => log.push(index + 1), type);
+  const tasks = [
+    [20, "macro"],
+    [10, "macro"],
+    [10, "micro"],
+    [10, "macro"],
+  ];
+  for (const [index, [time, type]] of tasks.entries())
+    scheduler.scheduleTask(time, () => log.push(index + 1), type);
   scheduler.executeUntilTime(15);
   assert.deepEqual([log, clock.now()], [[3, 2, 4], 15]);
   scheduler.scheduleTask(16, () => {}, "micro", { label: "last" });
@@ -95,7 +125,10 @@ test("tasks run by time, then micro before macro, then id, and are traced", () =
 
 test("recordTrace turns the context's trace on", async () => {
   const run = (ctx) => ctx.sleep(5).then(() => ctx.trace.exportTrace().map(({ type }) => type));
-  assert.deepEqual([await warp(run, { recordTrace: true }), await warp(run)], [["schedule", "execute"], []]);
+  assert.deepEqual(
+    [await warp(run, { recordTrace: true }), await warp(run)],
+    [["schedule", "execute"], []],
+  );
 });
 
 test("timeouts and intervals are set and cleared, and an endless one is named", () => {

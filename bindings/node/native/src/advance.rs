@@ -56,6 +56,10 @@ struct Run {
 pub struct Runs(Vec<Option<Run>>);
 
 impl Runs {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn leave_timeline(&mut self) {
         self.0
             .iter_mut()

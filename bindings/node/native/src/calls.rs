@@ -148,6 +148,7 @@ pub fn last_remaining(id: u32) -> napi::Result<Option<(f64, f64)>, Code> {
 #[napi]
 pub fn hold(id: u32) -> napi::Result<External<Option<Claim>>, Code> {
     on_clock(id, |clock| {
+        clock.is_pinned.set(true);
         Ok(External::new(Some(clock.scheduler().hold())))
     })
 }

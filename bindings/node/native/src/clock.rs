@@ -139,7 +139,13 @@ impl Clock {
                 "cannot reset the clock: {user}, and now never goes back"
             )));
         }
-        self.replace(starting_at(wall_ns)?, self.elapsed_ns());
+        // An advance under way keeps what it has left. Otherwise a huge count would only cost precision.
+        let elapsed_ns = if self.runs.borrow().is_empty() {
+            0
+        } else {
+            self.elapsed_ns()
+        };
+        self.replace(starting_at(wall_ns)?, elapsed_ns);
         self.timers.take();
         self.is_pinned.set(false);
         self.is_endless.set(false);

@@ -21,6 +21,11 @@ fn on_timeline<T>(
 }
 
 #[napi]
+pub fn set_preload_path(path: String) {
+    shared::set_preload_path(path);
+}
+
+#[napi]
 pub fn can_share() -> bool {
     tickline::can_share()
 }

@@ -115,7 +115,7 @@ export class Schedule {
   open = true;
   /** Only timers whose number somebody has seen. */
   #byId: Map<number, Handle> | undefined;
-  /** Idle callbacks with a timeout, which are armed as timeouts. */
+  /** Idle callbacks. Those with a timeout are armed as timeouts. */
   #idle: WeakSet<Handle> | undefined;
   #sweepAt = 64;
   #hasWarned = false;
@@ -253,8 +253,8 @@ export class Schedule {
       didTimeout: true,
       timeRemaining: () => (this.engine.countTimers() > 0 ? 50 : 0),
     };
-    if (delayOf(timeout) === 0) return this.add("IdleCallback", callback, 0, [deadline], api);
-    const handle = this.add("Timeout", callback, timeout, [deadline], api);
+    const kind = delayOf(timeout) === 0 ? "IdleCallback" : "Timeout";
+    const handle = this.add(kind, callback, timeout, [deadline], api);
     this.#idle ??= new WeakSet();
     this.#idle.add(handle);
     return handle;
