@@ -91,7 +91,7 @@ impl<T> Timeline<T> {
 
     /// `insert` and `arm` in one.
     #[inline(always)]
-    pub fn push(&mut self, deadline_ns: i64, class: Class, payload: T) -> TimerId {
+    pub fn push(&mut self, deadline_ns: i64, class: Class, payload: impl FnOnce() -> T) -> TimerId {
         let id = self.queue.push(deadline_ns, class, payload);
         self.emit(Event::Armed {
             id,

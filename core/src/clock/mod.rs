@@ -11,6 +11,7 @@ mod delivery;
 mod guests;
 mod interval;
 mod kinds;
+mod lock;
 mod now;
 mod observe;
 mod pump;

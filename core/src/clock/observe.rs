@@ -1,7 +1,6 @@
 //! Gathers the one observation that the driver decides on.
 
-use parking_lot::MutexGuard;
-
+use super::lock::MutexGuard;
 use super::scheduler::{Guard, Scheduler};
 use super::state::State;
 use crate::census::{Finding, LocalThread, OwnSockets, Scope, Subject};

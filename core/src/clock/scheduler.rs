@@ -6,9 +6,10 @@ use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tickline_model::time::INVALID_NS;
 
+use super::lock::{self, Lock, MutexGuard};
 use super::state::State;
 use super::threads::Thread;
 use super::wall_mirror::WallMirror;
@@ -43,7 +44,7 @@ pub(super) struct Inner {
     pub walls: WallMirror,
     /// A copy of the state's, for reading time without the lock.
     pub link: ArcSwapOption<Link>,
-    pub state: Mutex<State>,
+    pub state: lock::Mutex<State>,
     pub census: Mutex<Option<Box<Census>>>,
     pub owner: Thread,
 }
@@ -113,7 +114,7 @@ impl Scheduler {
             live_offset_ns,
             walls: WallMirror::default(),
             link: ArcSwapOption::empty(),
-            state: Mutex::new(State::new(now_ns)),
+            state: lock::Mutex::from_raw(Lock::new(is_virtual), State::new(now_ns)),
             census: Mutex::new(None),
             owner: Thread::current(),
         });

@@ -1,9 +1,10 @@
 //! What a timer does when it fires, and arming and cancelling one.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::task::Waker;
 
-use tickline_model::time::Class;
+use tickline_model::time::{Class, INVALID_NS};
 
 use super::scheduler::Scheduler;
 use super::state::State;
@@ -103,14 +104,17 @@ impl Scheduler {
     /// Arms a timer. A deadline in the past is due at once.
     #[inline(always)]
     pub fn arm(&self, deadline_ns: i64, class: Class, timer: Timer) -> Result<TimerId> {
-        let deadline_ns = checked_time(deadline_ns.into())?;
+        // With no destructor to run on the way, it can stay in registers.
+        let timer = ManuallyDrop::new(timer);
+        let entry = || Entry::Once(ManuallyDrop::into_inner(timer));
         let mut state = self.inner.state.lock();
         // With nobody to tell, there is nothing to do but queue it.
-        if !state.is_watched && state.timeline.has_room() {
-            return Ok(state.timeline.push(deadline_ns, class, Entry::Once(timer)));
+        if !state.is_watched && state.timeline.has_room() && deadline_ns != INVALID_NS {
+            return Ok(state.timeline.push(deadline_ns, class, entry));
         }
         drop(state);
-        self.arm_entry(When::At(deadline_ns), class, Entry::Once(timer))
+        let entry = entry();
+        self.arm_entry(When::At(checked_time(deadline_ns.into())?), class, entry)
     }
 
     /// Arms a timer that wakes `waker`, on whichever thread fires it, for a binding's own event
@@ -152,7 +156,7 @@ impl Scheduler {
             self.put_under_watchdog(state);
         }
         match when {
-            When::At(deadline_ns) => state.timeline.push(deadline_ns, class, entry),
+            When::At(deadline_ns) => state.timeline.push(deadline_ns, class, || entry),
             When::AtDate { host, wall_ns } => {
                 let id = state.timeline.insert(class, entry);
                 self.arm_for_date(state, id, host, wall_ns);

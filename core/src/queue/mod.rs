@@ -81,12 +81,13 @@ impl<T> Queue<T> {
     /// Holds a timer that is not yet queued. The caller keeps `len` below [`MAX_TIMERS`].
     #[inline]
     pub fn insert(&mut self, class: Class, payload: T) -> TimerId {
-        self.hold((class as u32) << CLASS_SHIFT, payload)
+        self.hold((class as u32) << CLASS_SHIFT, || payload)
     }
 
-    /// `insert` and `enqueue` in one.
+    /// `insert` and `enqueue` in one. The payload is made in place, since copying one that has
+    /// just been written stalls the processor.
     #[inline(always)]
-    pub fn push(&mut self, deadline_ns: i64, class: Class, payload: T) -> TimerId {
+    pub fn push(&mut self, deadline_ns: i64, class: Class, payload: impl FnOnce() -> T) -> TimerId {
         let tie = (class as u32) << CLASS_SHIFT | self.next_place();
         let id = self.hold(tie, payload);
         self.order.push(key(deadline_ns, tie, id.index()));
@@ -94,22 +95,21 @@ impl<T> Queue<T> {
     }
 
     #[inline(always)]
-    fn hold(&mut self, tie: u32, payload: T) -> TimerId {
-        self.held += 1;
-        let payload = Some(payload);
-        if let Some(index) = self.free.pop() {
-            let cell = &mut self.cells[index as usize];
-            cell.tie = tie;
-            // A free cell holds nothing, so there is no destructor to look for.
-            std::mem::forget(std::mem::replace(&mut cell.payload, payload));
-            return TimerId::new(cell.generation, index);
-        }
-        self.cells.push(Cell {
-            generation: 1,
-            tie,
-            payload,
+    fn hold(&mut self, tie: u32, payload: impl FnOnce() -> T) -> TimerId {
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.cells.extend(std::iter::once_with(|| Cell {
+                generation: 1,
+                tie,
+                payload: None,
+            }));
+            self.cells.len() as u32 - 1
         });
-        TimerId::new(1, self.cells.len() as u32 - 1)
+        self.held += 1;
+        let cell = &mut self.cells[index as usize];
+        cell.tie = tie;
+        // A free cell holds nothing, so there is no destructor to look for.
+        std::mem::forget(cell.payload.replace(payload()));
+        TimerId::new(cell.generation, index)
     }
 
     /// Counts one more queued timer, and gives its place in arming order.
