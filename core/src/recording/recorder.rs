@@ -73,6 +73,17 @@ impl Recorder {
         Ok(recorder)
     }
 
+    /// As [`Self::create`], for a service that must go on: a file that cannot be opened is reported
+    /// like any later failure, and nothing is recorded.
+    pub fn create_or_report(path: impl AsRef<Path>, options: RecordOptions) -> Self {
+        Self::create(&path, options.clone()).unwrap_or_else(|error| {
+            let name = path.as_ref().display().to_string();
+            let stopped = Self::new(name, Output::Memory(Vec::new()), options);
+            stopped.fail(&error.to_string());
+            stopped
+        })
+    }
+
     /// Keeps the recording in memory, for [`Self::finish`] to give and perhaps [`super::save`].
     pub fn in_memory(options: RecordOptions) -> Self {
         Self::new("memory".into(), Output::Memory(Vec::new()), options)
@@ -208,6 +219,21 @@ impl Recorder {
     #[inline]
     pub(super) fn record(&self, event: Event) -> u64 {
         self.record_at(self.0.now_ns(), "", event)
+    }
+
+    /// Records any event as happening now, on `host`.
+    pub fn record_on(&self, host: &str, event: Event) -> u64 {
+        self.record_at(self.0.now_ns(), host, event)
+    }
+
+    /// Redacts a list of arguments by the names of their parameters, which are not recorded.
+    pub fn redact_parameters(&self, names: &[String], arguments: &mut Value) {
+        let (Some(mut state), Value::List(values)) = (self.0.lock(), arguments) else {
+            return;
+        };
+        for (name, value) in names.iter().zip(values) {
+            state.redactor.redact_if_secret(name, value);
+        }
     }
 
     /// Records any event, with a time and a host of the caller's choosing. A time before the last

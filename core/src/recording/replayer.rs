@@ -237,6 +237,15 @@ impl Replayer {
         })
     }
 
+    /// How long to wait for a program that has outlasted its recording, or for another of its
+    /// threads to act. Fails if nothing has been replayed for the stall limit.
+    pub fn linger(&self) -> Result<Duration> {
+        self.step(|cursor| {
+            cursor.peek()?;
+            cursor.pause()
+        })
+    }
+
     /// Looks at the next entry, or at `None` if there is none, without taking it.
     pub fn peek<T>(&self, look: impl FnOnce(Option<&Entry>) -> T) -> Result<T> {
         self.step(|cursor| cursor.peek().map(look))

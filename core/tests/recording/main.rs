@@ -1,6 +1,7 @@
 //! Recording, replaying and looking inside, through the public API.
 #![cfg(feature = "recording")]
 
+mod bindings;
 mod inspect;
 mod redaction;
 mod replay;

@@ -19,6 +19,31 @@ pub struct Moment<'a> {
     pub duration_ns: Option<i64>,
 }
 
+impl Moment<'_> {
+    /// A map of `sequence`, `time_ns`, `host`, `type`, `name`, `redacted` and, where they apply,
+    /// `duration_ns`, `of`, `kind`, and `value` or `error`.
+    pub fn to_value(&self) -> Value {
+        let Entry { event, .. } = self.entry;
+        let mut fields = vec![
+            ("sequence", self.entry.sequence.into()),
+            ("time_ns", self.entry.time_ns.into()),
+            ("host", self.entry.host.as_str().into()),
+            ("type", event.type_name().into()),
+            ("name", self.name.into()),
+            ("redacted", self.entry.is_redacted.into()),
+        ];
+        fields.extend(self.duration_ns.map(|ns| ("duration_ns", ns.into())));
+        fields.extend(event.subject().map(|id| ("of", id.into())));
+        if let Event::Call { kind, .. } = event {
+            fields.push(("kind", kind.as_str().into()));
+        }
+        let has_failed = matches!(event, Event::Complete { outcome, .. } if outcome.is_err());
+        let key = if has_failed { "error" } else { "value" };
+        fields.extend(event.value().map(|value| (key, value.clone())));
+        Value::map(fields)
+    }
+}
+
 /// A recording's entries up to some point, in memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct History {

@@ -82,6 +82,13 @@ impl Redactor {
         }
     }
 
+    pub fn redact_if_secret(&mut self, name: &str, value: &mut Value) {
+        let secrecy = self.rules.secrecy(name.as_bytes());
+        if let Some(secrecy) = secrecy.filter(|_| self.rules.is_on) {
+            self.blank(value, secrecy, 0);
+        }
+    }
+
     fn walk(&mut self, value: &mut Value, depth: usize) {
         match value {
             // The writer refuses it.

@@ -113,6 +113,19 @@ impl Redaction {
         self.checked()
     }
 
+    /// Adds a rule as the bindings' options spell it: `names`, `keep`, `values` or `patterns`.
+    pub fn rule(self, option: &str, text: &str) -> Result<Self> {
+        match option {
+            "names" => self.name(text),
+            "keep" => self.keep(text),
+            "values" => self.value(text),
+            "patterns" => self.pattern(text),
+            _ => Err(Error::InvalidInput(format!(
+                "{option:?} is not a way to redact: use names, keep, values or patterns"
+            ))),
+        }
+    }
+
     fn checked(self) -> Result<Self> {
         match self.names.len() + self.kept_names.len() + self.values.len() + self.patterns.len() {
             ..=MOST_RULES => Ok(self),
