@@ -54,6 +54,16 @@ impl Timeline {
         launch.map(Launch).or_raise(py)
     }
 
+    #[staticmethod]
+    fn check_program(
+        py: Python<'_>,
+        program: OsString,
+        search_path: OsString,
+        directory: PathBuf,
+    ) -> PyResult<()> {
+        tickline::shared::check_program(&program, Some(&search_path), Some(&directory)).or_raise(py)
+    }
+
     fn spawned(&self, py: Python<'_>, launch: &Launch, pid: u32, program: &str) -> PyResult<()> {
         self.0.spawned(&launch.0, pid, program).or_raise(py)
     }

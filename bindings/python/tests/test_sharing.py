@@ -181,3 +181,13 @@ def test_a_forgotten_timeline_leaves_nothing_behind(run_python):
         print(timeline.spawn(["sleep", "3600"]).pid)
     """)
     assert not os.path.exists(f"/proc/{int(result.stdout)}")
+
+
+def test_a_static_program_is_refused_unless_the_preload_is_off(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("static")
+    compiler = ["cc", "-static", "-x", "c", "-", "-o", "static"]
+    subprocess.run(compiler, input=b"int main(void) { return 7; }", cwd=folder, check=True)
+    with tickline.VirtualClock(0).share() as timeline:
+        with pytest.raises(tickline.UnsupportedError, match="it is statically linked"):
+            timeline.spawn(["./static"], cwd=folder)
+        assert timeline.spawn(["./static"], cwd=folder, preload=False).wait() == 7

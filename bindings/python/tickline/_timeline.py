@@ -101,6 +101,11 @@ class Timeline:
         if not words:
             raise ValueError(f"cannot spawn {args!r}: it names no program")
         program = os.fsdecode(words[0])
+        if preload:
+            executable = options.get("executable") or ("sh" if options.get("shell") else program)
+            search_path = os.pathsep.join(os.get_exec_path(variables))
+            directory = os.fsdecode(options.get("cwd") or "")
+            self._core.check_program(os.fsdecode(executable), search_path, directory)
         with self.clock._core.count_as_running(f"the start of {program!r}"):
             child = subprocess.Popen(args, env=variables, **options)
             self._children[:] = [other for other in self._children if other.returncode is None]
