@@ -24,7 +24,13 @@ build/%: %.cpp include/tickline.h | build-core
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(CXXFLAGS) $(C_WARNINGS) -Iinclude $< -o $@ $(LINK_TICKLINE)
 
-test-core: test-rust test-across
+# Prints the merged log alone, which is the same on every run, unless the test fails.
+DEMO_NEEDS := build-preload build-python build-node build/examples/lease/engine
+demo:
+	@$(MAKE) --no-print-directory $(DEMO_NEEDS) >&2
+	@node --test-reporter=spec --test-reporter-destination=stderr examples/lease/lease.test.mjs
+
+test-core: test-rust test-across demo
 
 test-rust: build-preload
 	TICKLINE_PRELOAD=$(CURDIR)/target/release/libtickline_preload.so \
