@@ -63,7 +63,7 @@ pub fn poll(watches: &[Watch], bell: Option<&Bell>, limit: Option<Duration>) -> 
         .collect();
     let count = polled.len();
     polled.extend(bell.map(|bell| PollFd::new(bell, PollFlags::IN)));
-    let limit = limit.and_then(|limit| limit.try_into().ok());
+    let limit = limit.and_then(tickline::os::own_timeout);
     let _ = rustix::event::poll(&mut polled, limit.as_ref());
     if let Some(bell) = bell.filter(|_| !polled[count].revents().is_empty()) {
         bell.0.clear();

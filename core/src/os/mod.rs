@@ -19,6 +19,6 @@ pub(crate) use thread::{fork_count, spawn, thread_id, times_waited};
 #[cfg(target_os = "linux")]
 pub(crate) use time::is_own_timeout;
 #[cfg(unix)]
-pub(crate) use time::own_timeout;
+pub use time::own_timeout;
 pub(crate) use time::system_now_ns;
 pub use time::{real_date_ns, real_ns, sleep, system_wall_ns};
