@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 from command import HOUR_NS, ROOT, START, need, next_line
@@ -100,6 +101,19 @@ def test_an_empty_timeline_variable_leaves_the_timeline(tickline):
     real_year = subprocess.check_output(["date", "-u", "+%Y"], text=True).strip()
     lines = tickline("run", "--at", "1999-06-01T00:00:00Z", "--", "sh", "-c", script).split()
     assert lines == [real_year] * 2
+
+
+@pytest.mark.parametrize("launcher", [[], ["env", "TICKLINE_TIMELINE="]], ids=["spawn", "exec"])
+def test_time_does_not_skip_a_wait_for_a_child_that_has_left(tickline, launcher):
+    script = """if True:
+        import os, subprocess, sys, time
+        bystander = subprocess.Popen(["sleep", "3600"])
+        variables = os.environ | ({} if sys.argv[1:] else {"TICKLINE_TIMELINE": ""})
+        subprocess.run([*sys.argv[1:], "sleep", "0.3"], env=variables)
+        print(time.strftime("%H"))
+        bystander.kill()
+    """
+    assert tickline.run(sys.executable, "-c", script, *launcher) == ["00"]
 
 
 def test_a_wait_that_bypasses_libc_is_reported(tickline, build):

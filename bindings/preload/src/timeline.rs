@@ -146,6 +146,7 @@ impl Timeline {
             .unwrap_or_else(|| {
                 let index = self.enter(pid);
                 self.member.store(index, Relaxed);
+                self.mark_joined(true);
                 &self.page.members()[index]
             })
     }
@@ -159,14 +160,26 @@ impl Timeline {
                 && !kernel::has_ended(pid, member.seen_ns.load(SeqCst))
         };
         let known = self.page.members().iter().position(is_its_own);
-        let index = known.unwrap_or_else(|| {
+        known.unwrap_or_else(|| {
             self.claim("processes", || {
                 self.page.claim_member(pid, self.seat, seen_ns)
             })
-        });
-        self.page.members()[index].preloaded.store(1, SeqCst);
-        self.page.members()[index].joined.store(1, SeqCst);
-        index
+        })
+    }
+
+    /// Says whether this process reads the timeline's time. A wait
+    /// for a child that does not is a wait for the outside, which time must not skip.
+    pub fn mark_joined(&self, is_joined: bool) {
+        let pid = kernel::pid();
+        for member in self
+            .page
+            .members()
+            .iter()
+            .filter(|member| member.pid() == pid)
+        {
+            member.preloaded.store(is_joined.into(), SeqCst);
+            member.joined.store(is_joined.into(), SeqCst);
+        }
     }
 
     /// Runs `claim`, and again after clearing out the dead: on a live timeline nobody else does.

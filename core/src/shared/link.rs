@@ -39,6 +39,9 @@ pub(crate) struct Link {
 
 impl Link {
     pub fn join(directory: Directory, seat: Seat) -> Result<Self> {
+        // A preload that has yet to start would take what is claimed here for something left over
+        // from before an `exec`, and free it. Its first read starts it.
+        os::system_wall_ns();
         let (page, pid) = (directory.page(), std::process::id() as i32);
         let member = enter(page, pid, seat)?;
         let claim = || page.claim_slot(pid, os::thread_id(), seat, Wake::Pipe);

@@ -20,7 +20,12 @@ unsafe extern "C" fn fork() -> pid_t {
     // SAFETY: the caller's contract.
     let child = unsafe { next!(fork()) };
     match (timeline, child) {
-        (Some(timeline), 0) => with_table(|table| table.inherit(timeline)),
+        (Some(timeline), 0) => {
+            if !timeline.is_apart {
+                timeline.member();
+            }
+            with_table(|table| table.inherit(timeline));
+        }
         (Some(timeline), 1..) => announce(timeline, child),
         _ => {}
     }

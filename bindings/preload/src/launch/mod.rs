@@ -31,6 +31,16 @@ unsafe fn timeline_for(variables: List) -> Option<&'static Timeline> {
 /// # Safety
 /// `variables` is valid.
 unsafe fn exec(program: Program, variables: List, call: impl FnOnce(List) -> c_int) -> c_int {
+    let call = |variables| {
+        let Some(timeline) = timeline::joined().filter(|timeline| !timeline.is_apart) else {
+            return call(variables);
+        };
+        // The next program joins by itself, unless it has left the timeline or is setuid.
+        timeline.mark_joined(false);
+        let failure = call(variables);
+        timeline.mark_joined(true);
+        failure
+    };
     // SAFETY: the caller's promise.
     let Some(timeline) = (unsafe { timeline_for(variables) }) else {
         return call(variables);
