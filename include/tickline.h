@@ -9,6 +9,7 @@
 #define TICKLINE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /**
@@ -20,6 +21,11 @@
  * For `tickline_spawn`: leave the program's libc calls on real time.
  */
 #define TICKLINE_SPAWN_NO_PRELOAD 1
+
+/**
+ * For `tickline_record_options`: write secrets as they are.
+ */
+#define TICKLINE_RECORD_NO_REDACTION 1
 
 /**
  * A clock with its timers.
@@ -70,6 +76,76 @@ typedef struct tickline_rng {
    */
   uint32_t state;
 } tickline_rng;
+
+/**
+ * How to record. All zeroes is the default. Each list ends with NULL, or is NULL.
+ */
+typedef struct tickline_record_options {
+  /**
+   * 0 or `TICKLINE_RECORD_NO_REDACTION`.
+   */
+  uint32_t flags;
+  /**
+   * More names of fields to redact.
+   */
+  const char *const *secret_names;
+  /**
+   * Texts to redact wherever they stand.
+   */
+  const char *const *secret_values;
+  /**
+   * Regular expressions whose match, or first group, is redacted.
+   */
+  const char *const *secret_patterns;
+} tickline_record_options;
+
+/**
+ * One call to the outside, such as a query, for `tickline_record_effect`.
+ */
+typedef struct tickline_effect {
+  /**
+   * What the call is.
+   */
+  const char *name;
+  /**
+   * Its arguments, which a replay must repeat.
+   */
+  const void *request;
+  /**
+   * Their length in bytes.
+   */
+  size_t request_size;
+  /**
+   * Makes the call: fills `response`, sets `response_size` and gives 0, or gives an error code
+   * of your own. A replay never runs it, so it must not use the recording clock.
+   */
+  int32_t (*perform)(struct tickline_effect *effect);
+  /**
+   * For `perform`.
+   */
+  void *user;
+  /**
+   * Where the answer goes.
+   */
+  void *response;
+  /**
+   * How many bytes fit there.
+   */
+  size_t response_capacity;
+  /**
+   * Output: how many bytes the answer has.
+   */
+  size_t response_size;
+  /**
+   * Output: what `perform` gave.
+   */
+  int32_t error;
+} tickline_effect;
+
+/**
+ * Takes a recorded input. `name` and `data` last until it returns; `data` has no final NUL.
+ */
+typedef void (*tickline_input_handler)(void *user, const char *name, const void *data, size_t size);
 
 /**
  * The call did what it says.
@@ -394,6 +470,72 @@ tickline_status tickline_rng_next_u32(struct tickline_rng *rng, uint32_t *out);
  * Draws a number between 0 and 1, exclusive.
  */
 tickline_status tickline_rng_next_double(struct tickline_rng *rng, double *out);
+
+/**
+ * Gives a second handle to `clock`, which writes to `path` (mode 0600) each read, timer, sleep and
+ * fault that goes through it. Give it to the engine, to use from one thread at a time, and keep
+ * `clock` for what is not replayed, such as the event loop. `options` may be NULL.
+ *
+ * If the disk fills, the recorder says so on standard error and the engine goes on.
+ */
+tickline_status tickline_record_open(struct tickline_clock *clock,
+                                     const char *path,
+                                     const struct tickline_record_options *options,
+                                     struct tickline_clock **out);
+
+/**
+ * Records an input that the engine is about to handle. On any other clock it does nothing.
+ */
+tickline_status tickline_record_input(struct tickline_clock *clock,
+                                      const char *name,
+                                      const void *data,
+                                      size_t size);
+
+/**
+ * Records a hash of the engine's state. A replay gives `TICKLINE_DIVERGED` if it is another. On
+ * any other clock it does nothing.
+ */
+tickline_status tickline_record_checkpoint(struct tickline_clock *clock,
+                                           const char *name,
+                                           uint64_t hash);
+
+/**
+ * Records bytes that have been drawn at random. A replay overwrites them with the recorded ones.
+ * On any other clock it does nothing.
+ */
+tickline_status tickline_record_draw(struct tickline_clock *clock,
+                                     const char *source,
+                                     void *data,
+                                     size_t size);
+
+/**
+ * Performs an effect, and records it if the clock records. A replay checks the request, and fills
+ * in the outputs without performing it.
+ */
+tickline_status tickline_record_effect(struct tickline_clock *clock,
+                                       struct tickline_effect *effect);
+
+/**
+ * Ends the file, and says whether all of it was written. Freeing the handle ends it too. Timers
+ * stay armed on the clock underneath, unrecorded.
+ */
+tickline_status tickline_record_finish(struct tickline_clock *clock);
+
+/**
+ * Gives a virtual clock that answers from the recording at `path`. Set the engine up on it as for
+ * the live run, then call `tickline_replay_run`.
+ */
+tickline_status tickline_replay_open(const char *path, struct tickline_clock **out);
+
+/**
+ * Advances to each recorded event, and runs its timer or gives its input to `handler`. Gives
+ * `TICKLINE_DIVERGED` if the engine has done anything else than it did, even if it ignored the
+ * error. `checkpoints`, which may be NULL, gets how many matched.
+ */
+tickline_status tickline_replay_run(struct tickline_clock *clock,
+                                    tickline_input_handler handler,
+                                    void *user,
+                                    uint64_t *checkpoints);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -26,6 +26,8 @@ pub mod os;
 mod queue;
 #[cfg(feature = "recording")]
 pub mod recording;
+#[cfg(feature = "recording")]
+mod session;
 pub mod shared;
 pub mod text;
 mod timeline;
@@ -43,6 +45,8 @@ pub use crate::error::{Error, Notice, NoticeKind, Result};
 pub use crate::event::{Event, Sink, TimerId};
 #[cfg(feature = "recording")]
 pub use crate::recording::{Recorder, Replayer};
+#[cfg(feature = "recording")]
+pub use crate::session::Session;
 pub use crate::timeline::{checked_time, time_after};
 #[cfg(feature = "tokio")]
 pub use crate::tokio::{Runner, run};

@@ -21,3 +21,5 @@ pub mod wall;
 pub mod share;
 
 pub mod rng;
+
+pub mod record;

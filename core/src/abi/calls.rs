@@ -17,6 +17,7 @@ use tickline_model::time::{Class, INVALID_NS, SECOND_NS};
 
 use super::status::{Failure, guard, last_error};
 use super::types::*;
+use super::unrecorded::*;
 use super::{Clock, Handle, Status, Table};
 use crate::clock::{Callback, Kind, Scheduler, SharedTimeline, SpawnOptions, Timer};
 use crate::driver::Goal;
@@ -24,7 +25,9 @@ use crate::error::{Error, Result};
 use crate::event::TimerId;
 use crate::timeline::time_after;
 
-pub static TABLE: Table = Table {
+pub static TABLE: Table = PLAIN;
+
+pub const PLAIN: Table = Table {
     size: size_of::<Table>(),
     last_error,
     retain,
@@ -55,9 +58,19 @@ pub static TABLE: Table = Table {
     close,
     copy,
     host_wall_now,
+    record_open,
+    record_input,
+    record_checkpoint,
+    record_draw,
+    record_effect,
+    record_finish,
+    replay_run,
 };
 
-unsafe fn output<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut MaybeUninit<T>, Failure> {
+pub unsafe fn output<'a, T>(
+    pointer: *mut T,
+    name: &str,
+) -> Result<&'a mut MaybeUninit<T>, Failure> {
     pointer
         .cast::<MaybeUninit<T>>()
         .as_mut()
@@ -65,7 +78,7 @@ unsafe fn output<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut MaybeUnin
 }
 
 /// NULL is the empty text.
-unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
+pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
     let bytes = if pointer.is_null() {
         c""
     } else {
@@ -76,7 +89,7 @@ unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
         .map_err(|_| Error::InvalidInput(format!("`{name}` is not UTF-8: {bytes:?}")))
 }
 
-fn date_ns(seconds: i64, nanoseconds: u32) -> Result<i128> {
+pub fn date_ns(seconds: i64, nanoseconds: u32) -> Result<i128> {
     if i64::from(nanoseconds) >= SECOND_NS {
         return Err(Error::OutOfRange(format!(
             "{nanoseconds} nanoseconds is not less than a second"
@@ -106,16 +119,21 @@ unsafe fn arm(
     id: *mut u64,
     arm: impl FnOnce(Timer) -> Result<TimerId>,
 ) -> Status {
+    with_callback(callback, id, |callback| arm(Timer::Foreign(callback)))
+}
+
+#[inline]
+pub unsafe fn with_callback(
+    callback: &tickline_callback,
+    id: *mut u64,
+    arm: impl FnOnce(Callback) -> Result<TimerId>,
+) -> Status {
     guard(|| {
         let Some(fire) = callback.fire else {
             callback.drop.inspect(|drop| drop(callback.user));
             return Err(Failure::null("callback.fire"));
         };
-        let armed = arm(Timer::Foreign(Callback::new(
-            fire,
-            callback.user,
-            callback.drop,
-        )))?;
+        let armed = arm(Callback::new(fire, callback.user, callback.drop))?;
         if !id.is_null() {
             id.write(armed.0);
         }
@@ -173,7 +191,7 @@ unsafe extern "C" fn host_wall_now(
     })
 }
 
-unsafe fn get_date(
+pub unsafe fn get_date(
     seconds: *mut i64,
     nanoseconds: *mut u32,
     read: impl FnOnce() -> Result<i128>,
@@ -423,7 +441,7 @@ unsafe extern "C" fn spawn(
     })
 }
 
-fn argument(word: &CStr) -> std::ffi::OsString {
+pub fn argument(word: &CStr) -> std::ffi::OsString {
     #[cfg(unix)]
     return std::os::unix::ffi::OsStringExt::from_vec(word.to_bytes().into());
     #[cfg(not(unix))]

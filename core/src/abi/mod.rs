@@ -5,13 +5,18 @@
 //! every call goes through it to the copy that made the handle.
 
 mod calls;
+#[cfg(feature = "recording")]
+mod session;
 mod status;
 mod types;
+mod unrecorded;
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+#[cfg(feature = "recording")]
+pub use session::replay_open;
 pub use status::{Failure, guard, last_error};
 pub use types::*;
 
@@ -83,23 +88,34 @@ pub struct Handle {
     scheduler: Scheduler,
     timeline: Mutex<Option<(Arc<SharedTimeline>, CString)>>,
     holds: Mutex<Vec<Claim>>,
+    #[cfg(feature = "recording")]
+    session: Option<session::Owned>,
 }
 
 impl Handle {
     /// A new `tickline_clock *` for `scheduler`. End it with [`Self::free`] or `tickline_clock_free`.
     pub fn into_raw(scheduler: Scheduler) -> *mut Self {
+        Self::new(scheduler).leak()
+    }
+
+    fn new(scheduler: Scheduler) -> Self {
         let head = Head {
             magic: MAGIC,
             abi_version: TICKLINE_ABI_VERSION,
             table: &calls::TABLE,
         };
-        let handle = Self {
+        Self {
             head,
             scheduler,
             timeline: Mutex::default(),
             holds: Mutex::default(),
-        };
-        Arc::into_raw(Arc::new(handle)).cast_mut()
+            #[cfg(feature = "recording")]
+            session: None,
+        }
+    }
+
+    fn leak(self) -> *mut Self {
+        Arc::into_raw(Arc::new(self)).cast_mut()
     }
 
     /// Gives up one reference to a handle.
@@ -153,4 +169,17 @@ pub struct Table {
     pub close: unsafe extern "C" fn(Clock) -> Status,
     pub copy: unsafe extern "C" fn(Clock, *mut *mut Handle) -> Status,
     pub host_wall_now: unsafe extern "C" fn(Clock, *const c_char, *mut i64, *mut u32) -> Status,
+    pub record_open: unsafe extern "C" fn(
+        Clock,
+        *const c_char,
+        *const tickline_record_options,
+        *mut *mut Handle,
+    ) -> Status,
+    pub record_input: unsafe extern "C" fn(Clock, *const c_char, *const c_void, usize) -> Status,
+    pub record_checkpoint: unsafe extern "C" fn(Clock, *const c_char, u64) -> Status,
+    pub record_draw: unsafe extern "C" fn(Clock, *const c_char, *mut c_void, usize) -> Status,
+    pub record_effect: unsafe extern "C" fn(Clock, *mut tickline_effect) -> Status,
+    pub record_finish: unsafe extern "C" fn(Clock) -> Status,
+    pub replay_run:
+        unsafe extern "C" fn(Clock, tickline_input_handler, *mut c_void, *mut u64) -> Status,
 }

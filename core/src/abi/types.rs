@@ -1,7 +1,7 @@
 //! The C types that `tickline.h` declares. Comments here are written for the C reader.
 #![allow(non_camel_case_types)]
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 /// Raised only when a program built against an older header could break.
 pub const TICKLINE_ABI_VERSION: u32 = 1;
@@ -69,3 +69,50 @@ pub struct tickline_callback {
 
 /// Says whether `tickline_advance_until` should stop.
 pub type tickline_condition = Option<unsafe extern "C" fn(user: *mut c_void) -> bool>;
+
+/// For `tickline_record_options`: write secrets as they are.
+pub const TICKLINE_RECORD_NO_REDACTION: u32 = 1;
+
+/// How to record. All zeroes is the default. Each list ends with NULL, or is NULL.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct tickline_record_options {
+    /// 0 or `TICKLINE_RECORD_NO_REDACTION`.
+    pub flags: u32,
+    /// More names of fields to redact.
+    pub secret_names: *const *const c_char,
+    /// Texts to redact wherever they stand.
+    pub secret_values: *const *const c_char,
+    /// Regular expressions whose match, or first group, is redacted.
+    pub secret_patterns: *const *const c_char,
+}
+
+/// One call to the outside, such as a query, for `tickline_record_effect`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct tickline_effect {
+    /// What the call is.
+    pub name: *const c_char,
+    /// Its arguments, which a replay must repeat.
+    pub request: *const c_void,
+    /// Their length in bytes.
+    pub request_size: usize,
+    /// Makes the call: fills `response`, sets `response_size` and gives 0, or gives an error code
+    /// of your own. A replay never runs it, so it must not use the recording clock.
+    pub perform: Option<unsafe extern "C" fn(effect: *mut tickline_effect) -> i32>,
+    /// For `perform`.
+    pub user: *mut c_void,
+    /// Where the answer goes.
+    pub response: *mut c_void,
+    /// How many bytes fit there.
+    pub response_capacity: usize,
+    /// Output: how many bytes the answer has.
+    pub response_size: usize,
+    /// Output: what `perform` gave.
+    pub error: i32,
+}
+
+/// Takes a recorded input. `name` and `data` last until it returns; `data` has no final NUL.
+pub type tickline_input_handler = Option<
+    unsafe extern "C" fn(user: *mut c_void, name: *const c_char, data: *const c_void, size: usize),
+>;

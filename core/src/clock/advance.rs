@@ -432,6 +432,9 @@ impl Progress {
         }
         let due = state.timeline.pop_due(i64::MAX)?;
         scheduler.store_now(&state);
+        if let Some(link) = &state.link {
+            link.trace.fire_own(link);
+        }
         self.observer.has_run = true;
         self.changes_seen += 1;
         if !(self.runs_callbacks && state.runs_callbacks(self.badge.thread)) {

@@ -38,6 +38,11 @@ impl Callback {
         Self { fire, user, drop }
     }
 
+    #[cfg(feature = "recording")]
+    pub(crate) fn into_fn(mut self) -> impl FnMut(i64) + Send {
+        move |deadline_ns| self.fire(deadline_ns)
+    }
+
     #[inline]
     pub(super) fn fire(&mut self, deadline_ns: i64) {
         // SAFETY: promised to `new`; `&mut self` keeps it to one call at a time.

@@ -132,11 +132,15 @@ impl Scheduler {
                     settable_range,
                 },
             );
-            walls.apply_among(host, fault, context, preloaded)
+            walls
+                .apply_among(host, fault, context, preloaded)
+                .map(|()| host)
         };
         if let Some(link) = &state.link {
             // Now is read under the write lock, so that faults are dated in the order they land.
-            link.edit_walls(|walls| apply(walls, link.now_ns(), &link.preloaded_hosts()))?;
+            let host =
+                link.edit_walls(|walls| apply(walls, link.now_ns(), &link.preloaded_hosts()))?;
+            link.trace.fault(link, host, fault);
         } else {
             let (mut walls, now_ns) = (state.walls.clone(), state.timeline.now_ns());
             apply(&mut walls, now_ns, &[])?;

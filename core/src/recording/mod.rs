@@ -37,7 +37,11 @@ use std::io::Write;
 use std::sync::Arc;
 
 pub use event::{Due, Entry, Event, Outcome};
-pub use format::{Entries, FORMAT_VERSION, MAX_DEPTH, MAX_EVENT_BYTES, Recording, Start, save};
+#[cfg(all(target_os = "linux", feature = "shared"))]
+pub(crate) use format::joint;
+pub use format::{
+    Entries, FORMAT_VERSION, MAX_DEPTH, MAX_EVENT_BYTES, Recording, Recovered, Start, recover, save,
+};
 pub use inspect::*;
 pub use recorder::{RecordOptions, Recorded, Recorder};
 pub use redact::{REDACTED, Redaction};

@@ -217,7 +217,7 @@ impl Recorder {
     }
 
     #[inline]
-    pub(super) fn record(&self, event: Event) -> u64 {
+    pub(crate) fn record(&self, event: Event) -> u64 {
         self.record_at(self.0.now_ns(), "", event)
     }
 

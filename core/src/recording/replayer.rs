@@ -86,6 +86,8 @@ pub struct Replayed {
     pub checkpoints: u64,
     /// The first thousand events at which the program was handed a redacted value.
     pub redacted: Vec<u64>,
+    /// Whether the recording had been recovered, so that the run went on past its end.
+    pub is_recovered: bool,
 }
 
 /// Replays one run. Clones are the same replay, and any thread may use one.
@@ -274,12 +276,19 @@ impl Replayer {
     /// The program has ended. Fails if the replay has failed, or if an event is left over.
     pub fn finish(&self) -> Result<Replayed> {
         self.step(|cursor| match cursor.peek()? {
-            None => Ok(cursor.progress.clone()),
+            None => Ok(cursor.summary()),
             Some(_) => Err(cursor.diverge(
                 "the end of the program, with this event left over".into(),
                 None,
             )),
         })
+    }
+
+    /// What was replayed, if the only failure is that the program went on past a recovered end.
+    pub(crate) fn outrun_recovery(&self) -> Option<Replayed> {
+        let cursor = self.0.lock();
+        let is_past_end = cursor.divergence.as_ref()?.sequence > cursor.entries.last_sequence();
+        (is_past_end && cursor.entries.is_recovered()).then(|| cursor.summary())
     }
 
     /// Makes a failure final, and gives the notice of a redacted value once the lock is released.
@@ -303,6 +312,13 @@ impl Replayer {
 }
 
 impl Cursor {
+    fn summary(&self) -> Replayed {
+        Replayed {
+            is_recovered: self.entries.is_recovered(),
+            ..self.progress.clone()
+        }
+    }
+
     fn peek(&mut self) -> Result<Option<&Entry>> {
         while self.head.is_none() {
             match self.entries.next().transpose()? {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 /// How much of a value a message shows.
-const BRIEF_CHARS: usize = 200;
+const BRIEF_BYTES: usize = 200;
 
 /// An argument, a result or a state, in a form that every language can read.
 #[derive(Clone, Debug, Default)]
@@ -92,23 +92,28 @@ impl Value {
 
     /// The start of the [`Display`] form, fit for one line of a message.
     pub fn brief(&self) -> String {
-        struct Cut(String);
-        impl fmt::Write for Cut {
-            fn write_str(&mut self, text: &str) -> fmt::Result {
-                for letter in text.chars() {
-                    if self.0.len() >= BRIEF_CHARS {
-                        self.0.push('…');
-                        return Err(fmt::Error);
-                    }
-                    self.0.push(letter);
-                }
-                Ok(())
-            }
-        }
-        let mut cut = Cut(String::new());
-        let _ = fmt::write(&mut cut, format_args!("{self}"));
-        cut.0
+        cut(self, BRIEF_BYTES)
     }
+}
+
+/// About the first `most_bytes` of what `shown` displays. The rest is never worked out.
+pub(super) fn cut(shown: &dyn Display, most_bytes: usize) -> String {
+    struct Cut(String, usize);
+    impl fmt::Write for Cut {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            for letter in text.chars() {
+                if self.0.len() >= self.1 {
+                    self.0.push('…');
+                    return Err(fmt::Error);
+                }
+                self.0.push(letter);
+            }
+            Ok(())
+        }
+    }
+    let mut cut = Cut(String::new(), most_bytes);
+    let _ = fmt::write(&mut cut, format_args!("{shown}"));
+    cut.0
 }
 
 impl PartialEq for Value {

@@ -11,6 +11,7 @@ use tickline_model::time::Class;
 
 use super::Founding;
 use super::platform::{self, Directory, Doorbell, Ringer};
+use super::trace::Trace;
 use crate::census::Sharing;
 use crate::error::{Error, Result};
 use crate::os;
@@ -23,7 +24,7 @@ pub(crate) struct Next {
     pub pid: i32,
     pub is_own: bool,
     index: usize,
-    armed: Armed,
+    pub(super) armed: Armed,
 }
 
 #[derive(Debug)]
@@ -35,6 +36,7 @@ pub(crate) struct Link {
     slot: usize,
     doorbell: Doorbell,
     ringer: Ringer,
+    pub trace: Trace,
 }
 
 impl Link {
@@ -65,6 +67,7 @@ impl Link {
             slot,
             doorbell,
             ringer: Ringer::default(),
+            trace: Trace::default(),
         })
     }
 
@@ -96,6 +99,7 @@ impl Link {
 
     /// For the advancer alone.
     pub fn set_now(&self, now_ns: i64) {
+        self.trace.leave(self, now_ns);
         self.page().header.now_ns.store(now_ns, Release);
     }
 
@@ -181,6 +185,7 @@ impl Link {
     }
 
     pub fn fire(&self, next: Next) {
+        self.trace.fire(self, next);
         if self.page().slots()[next.index].fire(next.armed.ticket) {
             self.ringer.wake(&self.directory, next.index);
         }
@@ -231,6 +236,7 @@ impl Link {
     }
 
     pub fn give_up_advancer_role(&self) {
+        self.trace.look(self);
         self.page().header.advancer_pid.store(0, SeqCst);
         self.release_overdue();
     }
@@ -264,6 +270,7 @@ impl Link {
 
     /// Ends the timeline for every process.
     pub fn close(&self) {
+        self.trace.end(self);
         self.page().header.closed.store(1, SeqCst);
         self.wake_where(|slot| slot.wake() == Wake::Pipe || slot.armed().is_some());
         self.directory.remove_files();

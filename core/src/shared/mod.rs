@@ -13,6 +13,11 @@ mod name;
 pub(crate) mod platform;
 mod programs;
 mod refusal;
+#[cfg_attr(
+    not(all(target_os = "linux", feature = "shared", feature = "recording")),
+    path = "untraced.rs"
+)]
+mod trace;
 
 pub use launch::{Launch, set_preload_path};
 pub(crate) use link::{Link, Next, lives};

@@ -2,9 +2,13 @@
 #![cfg(feature = "recording")]
 
 mod bindings;
+mod damage;
 mod inspect;
 mod redaction;
 mod replay;
+#[cfg(feature = "tokio")]
+mod session;
+mod stored;
 
 use std::sync::{Arc, Mutex};
 

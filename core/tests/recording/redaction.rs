@@ -101,6 +101,7 @@ fn secrets_in_text_go_and_every_other_byte_stays() {
 fn what_only_looks_like_a_secret_stays() {
     for text in [
         r#"{"token_type":"Bearer","max_tokens":5,"has_password":true,"secretary":"Ann"}"#,
+        r#"{"label":"Password:","link":"/reset?token=","n":"1"}"#,
         "Unexpected token: } in JSON",
         "select 1 from u where token=$1 and password = %s and name = 'a'",
         "https://example.com/@ann?to=a@b.c",
@@ -387,4 +388,15 @@ fn no_text_upsets_the_search_and_a_redacted_call_matches_itself() {
             "{text:?}"
         );
     }
+}
+
+#[test]
+fn a_long_password_in_a_url_goes_and_a_deep_body_is_searched_once() {
+    assert_eq!(
+        shown(format!("pg://app:{}@db", "a".repeat(2000))),
+        "\"pg://X@db\""
+    );
+    // Searching each level afresh would take hours.
+    let deep = "\"token\":{".repeat(200_000);
+    assert_eq!(written(&*deep), deep.into());
 }

@@ -77,6 +77,8 @@ pub struct Header {
     /// Not 0 once a preloaded process has given a socket a timeout. Sockets travel between
     /// processes, so from then on each of them has to ask.
     pub socket_timeouts: AtomicU32,
+    /// Not 0 if the timeline writes a trace, which its directory has a link to.
+    pub traced: AtomicU32,
     /// The inode of the namespace that the page's pids belong to, or 0 if it is not known.
     pub pid_namespace: AtomicU64,
 }

@@ -57,7 +57,7 @@ impl Call {
             libc::SYS_ppoll if second == 1 => Self::PollOne { address: first },
             libc::SYS_wait4 => Self::WaitForChild { pid: child(first) },
             libc::SYS_waitid => Self::WaitForChild {
-                pid: child(second).filter(|_| first == libc::P_PID.into()),
+                pid: child(second).filter(|_| first == u64::from(libc::P_PID)),
             },
             libc::SYS_nanosleep | libc::SYS_clock_nanosleep => Self::Sleep,
             libc::SYS_futex if fourth != 0 => Self::TimedFutex { timespec: fourth },

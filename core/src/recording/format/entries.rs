@@ -84,6 +84,12 @@ impl Entries {
         )))
     }
 
+    /// For a reader that has run out: where the last whole record ends.
+    #[cfg(all(target_os = "linux", feature = "shared"))]
+    pub(super) fn sound_length(&self) -> u64 {
+        self.next_offset
+    }
+
     pub(super) fn read_start(mut self) -> Result<Start> {
         match self.next_item()? {
             Some(Item::Start(start)) => Ok(start),

@@ -50,11 +50,20 @@ impl Output {
     }
 }
 
+/// Fails if a recorder has the file. A file system with no locks is taken on trust.
+pub fn claim(_file: &File) -> io::Result<()> {
+    #[cfg(unix)]
+    if rustix::fs::flock(_file, rustix::fs::FlockOperation::NonBlockingLockExclusive)
+        == Err(rustix::io::Errno::WOULDBLOCK)
+    {
+        return Err(io::Error::other("a recorder is still writing to it"));
+    }
+    Ok(())
+}
+
 #[cfg(unix)]
 fn open_private(path: &Path) -> io::Result<File> {
     use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-
-    use rustix::fs::{FlockOperation, flock};
 
     let file = File::options()
         .write(true)
@@ -64,11 +73,7 @@ fn open_private(path: &Path) -> io::Result<File> {
         .open(path)?;
     // A device or a pipe is not ours to change.
     if file.metadata()?.is_file() {
-        if flock(&file, FlockOperation::NonBlockingLockExclusive)
-            == Err(rustix::io::Errno::WOULDBLOCK)
-        {
-            return Err(io::Error::other("another recorder is writing to it"));
-        }
+        claim(&file)?;
         file.set_permissions(std::fs::Permissions::from_mode(0o600))?;
         file.set_len(0)?;
     }

@@ -1,4 +1,4 @@
-//! The file: MCAP records that hold CBOR. `docs/recording-format.md` is its specification.
+//! The file: MCAP records that hold CBOR. `docs/recording.md` has its specification.
 //!
 //! The framing is done here because a recorder must write in flat memory for as long as a service
 //! runs, and a reader must follow a growing file and distrust every length in it.
@@ -6,16 +6,21 @@
 mod cbor;
 mod entries;
 mod file;
+#[cfg(all(target_os = "linux", feature = "shared"))]
+pub(crate) mod joint;
 mod mcap;
 mod payload;
 mod recording;
+mod recover;
 mod writer;
 
 pub use entries::Entries;
 pub(super) use file::Output;
 pub use file::save;
 pub use payload::Start;
+pub(super) use recording::Marks;
 pub use recording::Recording;
+pub use recover::{Recovered, recover};
 pub(super) use writer::Writer;
 
 /// The version that this release writes. It reads this one and every earlier one.

@@ -185,6 +185,11 @@ impl Recording {
         entries.starting_at(sequence)
     }
 
+    /// Whether it ends as a finished file does.
+    pub fn is_closed(&self) -> bool {
+        self.source.is_closed()
+    }
+
     /// Finds the marks by stepping over the chunks. Damage is left for whoever reads that far.
     pub(in crate::recording) fn marks(&self) -> Marks {
         let (mut marks, mut offset, mut bytes) = (Vec::new(), self.first_offset, Vec::new());

@@ -30,19 +30,24 @@ pub struct Writer {
 impl Writer {
     /// Nothing is written until the first flush.
     pub fn new(output: Output, start: Start) -> io::Result<Self> {
-        let mut writer = Self {
-            output,
-            records: Vec::new(),
-            times_ns: [start.time_ns; 2],
-            packed: Vec::new(),
-            ledger: Ledger::default(),
-            bytes_until_mark: MARK_SPACING_BYTES,
-        };
+        let mut writer = Self::resume(output, Ledger::default(), start.time_ns);
         mcap::put_opening(&mut writer.packed);
         writer.put(FRAME_CHANNEL, 0, start.time_ns, |out| {
             Frame::Start(start).encode(out)
         })?;
         Ok(writer)
+    }
+
+    /// Goes on from where `ledger` stops.
+    pub fn resume(output: Output, ledger: Ledger, time_ns: i64) -> Self {
+        Self {
+            output,
+            records: Vec::new(),
+            times_ns: [time_ns; 2],
+            packed: Vec::new(),
+            ledger,
+            bytes_until_mark: MARK_SPACING_BYTES,
+        }
     }
 
     pub fn last_sequence(&self) -> u64 {

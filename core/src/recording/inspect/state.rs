@@ -6,7 +6,8 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::error::{Error, Result};
 use crate::recording::event::{Entry, Event, TYPE_NAMES};
-use crate::recording::format::Recording;
+use crate::recording::format::{Entries, Marks, Recording};
+use crate::recording::ledger::Ledger;
 use crate::recording::value::Value;
 
 /// A run, just after one of its events.
@@ -30,16 +31,29 @@ pub struct State {
 impl Recording {
     /// The state just after `sequence`, or after the last event. Fails if there is no such event.
     pub fn state(&self, sequence: Option<u64>) -> Result<State> {
-        let (marks, target) = (self.marks(), sequence.unwrap_or(u64::MAX));
-        let (mut ledger, mut entries) = self.resume(&marks, target);
-        while ledger.sequence < target {
-            let Some(entry) = entries.next().transpose()? else {
-                break;
-            };
-            ledger.count_in(&entry);
-        }
+        let marks = self.marks();
+        let (ledger, _) = self.ledger_at(&marks, sequence.unwrap_or(u64::MAX))?;
         self.check_reached(sequence, ledger.sequence)?;
+        self.resolve(&marks, &ledger)
+    }
 
+    /// The ledger at `sequence` or at the last event, and the entries after it.
+    pub(in crate::recording) fn ledger_at(
+        &self,
+        marks: &Marks,
+        sequence: u64,
+    ) -> Result<(Ledger, Entries)> {
+        let (mut ledger, mut entries) = self.resume(marks, sequence);
+        while ledger.sequence < sequence
+            && let Some(entry) = entries.next()
+        {
+            ledger.count_in(&entry?);
+        }
+        Ok((ledger, entries))
+    }
+
+    /// Fetches the events that `ledger` names.
+    pub(in crate::recording) fn resolve(&self, marks: &Marks, ledger: &Ledger) -> Result<State> {
         let in_force = ledger
             .open
             .keys()
@@ -55,10 +69,10 @@ impl Recording {
             counts: counts.filter(|(_, count)| *count > 0).collect(),
             ..State::default()
         };
-        entries = self.entries();
+        let mut entries = self.entries();
         for (sequence, is_in_force) in wanted {
             if marks.lie_between(entries.last_sequence(), sequence) {
-                entries = self.resume(&marks, sequence - 1).1;
+                entries = self.resume(marks, sequence - 1).1;
             }
             entries = entries.starting_at(sequence);
             let Some(entry) = entries.next().transpose()? else {
@@ -100,7 +114,7 @@ impl State {
 impl Display for State {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(last) = &self.last else {
-            return out.write_str("before the first event");
+            return writeln!(out, "before the first event");
         };
         let counts: Vec<_> = self
             .counts
@@ -120,7 +134,7 @@ impl Display for State {
                 .iter()
                 .try_for_each(|entry| write!(out, "\n{entry}"))?;
         }
-        Ok(())
+        writeln!(out)
     }
 }
 

@@ -93,7 +93,7 @@ impl Redactor {
         match value {
             // The writer refuses it.
             _ if depth > MAX_DEPTH => {}
-            Value::Text(text) => self.redact_text(text),
+            Value::Text(text) => drop(self.redact_text(text)),
             Value::Bytes(bytes) => drop(self.redact_bytes(bytes, &[], 0)),
             Value::Typed(_, inner) => self.walk(inner, depth + 1),
             Value::List(items) => match &mut items[..] {
@@ -162,10 +162,12 @@ impl Redactor {
         }
     }
 
-    fn redact_text(&mut self, text: &mut String) {
-        if let Some(clean) = self.cleaned(text.as_bytes()) {
-            *text = String::from_utf8_lossy(&clean).into();
-        }
+    /// Says whether it has been written anew.
+    fn redact_text(&mut self, text: &mut String) -> bool {
+        let clean = self.cleaned(text.as_bytes());
+        clean
+            .map(|clean| *text = String::from_utf8_lossy(&clean).into())
+            .is_some()
     }
 
     /// Looks through `declared` encodings, outermost last, and any that the bytes themselves show.
@@ -196,10 +198,7 @@ impl Redactor {
             Value::Bytes(bytes) => {
                 self.redact_bytes(bytes, &bodies::declared_encodings(headers), 0)
             }
-            Value::Text(text) => {
-                self.redact_text(text);
-                text.contains(REDACTED)
-            }
+            Value::Text(text) => self.redact_text(text),
             _ => return None,
         };
         if is_new {

@@ -11,7 +11,7 @@ use super::rules::{Redaction, Secrecy};
 
 type Spans = Vec<Range<usize>>;
 
-/// How far back a name is looked for, and how far on the rest of a URL's authority or a tag.
+/// How far back a name is looked for, and how far on the rest of a tag.
 const REACH: usize = 512;
 
 pub fn find_secrets(text: &[u8], rules: &Redaction, spans: &mut Spans) {
@@ -24,9 +24,11 @@ pub fn find_secrets(text: &[u8], rules: &Redaction, spans: &mut Spans) {
         match text[at] {
             b':' if text[at..].starts_with(b"://") => spans.extend(url_credentials(text, at + 3)),
             b'>' => spans.extend(element_content(text, at, rules)),
-            _ => drop(assignment(text, at, rules, spans)),
+            _ => done = assignment(text, at, rules, spans).unwrap_or(done),
         }
-        done = spans[count..].last().map_or(done, |span| span.end);
+        done = spans[count..]
+            .last()
+            .map_or(done, |span| span.end.max(done));
     }
 }
 
@@ -72,8 +74,7 @@ fn is_in_name(byte: u8) -> bool {
 }
 
 fn url_credentials(text: &[u8], from: usize) -> Option<Range<usize>> {
-    let near = &text[..text.len().min(from + REACH)];
-    let end = run_end(near, from, |byte| {
+    let end = run_end(text, from, |byte| {
         !b"/?#\"<>\\".contains(&byte) && !byte.is_ascii_whitespace()
     });
     Some(from..from + memchr::memrchr(b'@', &text[from..end])?)
@@ -95,8 +96,8 @@ fn element_content(text: &[u8], at: usize, rules: &Redaction) -> Option<Range<us
     (!text[content.clone()].trim_ascii().is_empty()).then_some(content)
 }
 
-/// `name=value`, `name: value` or `"name": value`, given the sign.
-fn assignment(text: &[u8], at: usize, rules: &Redaction, spans: &mut Spans) -> Option<()> {
+/// `name=value`, `name: value` or `"name": value`, given the sign. Gives the end of the value.
+fn assignment(text: &[u8], at: usize, rules: &Redaction, spans: &mut Spans) -> Option<usize> {
     let before = run_start(text, at, |byte| byte.is_ascii_whitespace());
     let name_end = run_start(text, before, |byte| matches!(byte, b'"' | b'\'' | b'\\'));
     let is_quoted = name_end < before;
@@ -105,17 +106,21 @@ fn assignment(text: &[u8], at: usize, rules: &Redaction, spans: &mut Spans) -> O
     });
     let name = &text[name_start..name_end];
     if name == b"name" && text[at] == b'=' {
-        return form_part(text, at + 1, rules).map(|span| spans.push(span));
+        spans.extend(form_part(text, at + 1, rules));
+        return None;
     }
     let secrecy = rules.secrecy(name.strip_suffix(b"%5D").unwrap_or(name))?;
     let from = run_end(text, at + 1, |byte| {
         byte == b' ' || byte == b'\t' || (is_quoted && byte.is_ascii_whitespace())
     });
     let span = if let Some(inside) = quoted(text, from) {
-        inside
+        // In `"Password:", "Name:"` the quote ends a string, and opens none.
+        let is_outside = text
+            .get(inside.start)
+            .is_none_or(|byte| b",:)]}> \r\n".contains(byte));
+        (is_quoted || !is_outside).then_some(inside)?
     } else if is_quoted && text[at] == b':' {
-        json_leaves(text, from, spans);
-        return Some(());
+        return Some(json_leaves(text, from, spans));
     } else if text[at] == b'=' && before == at && from == at + 1 {
         from..run_end(text, from, |byte| {
             !b"&;#\"'<>\\".contains(&byte) && !byte.is_ascii_whitespace()
@@ -127,9 +132,9 @@ fn assignment(text: &[u8], at: usize, rules: &Redaction, spans: &mut Spans) -> O
         from..memchr2(b'\r', b'\n', &text[from..]).map_or(text.len(), |length| from + length)
     };
     if !is_placeholder(&text[span.clone()]) {
-        secret_parts(text, span, secrecy, spans);
+        secret_parts(text, span.clone(), secrecy, spans);
     }
-    Some(())
+    Some(span.end)
 }
 
 /// Whether this stands for a value in SQL, as in `password=$1`.
@@ -161,8 +166,8 @@ fn quoted(text: &[u8], from: usize) -> Option<Range<usize>> {
     Some(start..text.len())
 }
 
-/// Every string and number in the JSON value at `from`, but not its keys.
-fn json_leaves(text: &[u8], from: usize, spans: &mut Spans) {
+/// Every string and number in the JSON value at `from`, but not its keys. Gives its end.
+fn json_leaves(text: &[u8], from: usize, spans: &mut Spans) -> usize {
     let (mut at, mut depth) = (from, 0_usize);
     while let Some(&byte) = text.get(at) {
         at = if let Some(inside) = quoted(text, at) {
@@ -185,9 +190,10 @@ fn json_leaves(text: &[u8], from: usize, spans: &mut Spans) {
             run_end(text, at, |byte| byte == b'\\').max(at + 1)
         };
         if depth == 0 {
-            return;
+            break;
         }
     }
+    at
 }
 
 /// Whether the value at `span` is a bare JSON number, whose stand-in must be a number too.
