@@ -48,6 +48,9 @@ pub struct Start {
     /// Go at real speed, so that only the date and its faults differ from the machine's
     #[arg(long)]
     pub live: bool,
+    /// Write every process's timers, and every fault, to this file for `tickline trace`
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<std::path::PathBuf>,
 }
 
 impl Start {

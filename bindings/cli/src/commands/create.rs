@@ -29,13 +29,19 @@ impl Create {
                 ..Founding::default()
             },
         };
-        Directory::create(&Founding {
+        let timeline = Directory::create(&Founding {
             name: Some(&self.name),
             seed: self.start.seed.unwrap_or(origin.seed),
             live: self.start.live,
             lasting: true,
             ..origin
         })?;
+        if let Some(Err(error)) = self.start.trace.map(|path| timeline.trace_to(&path)) {
+            tickline::Scheduler::attach_to(timeline.path(), "")?
+                .timeline()?
+                .remove();
+            return Err(error.into());
+        }
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ mod remove;
 mod run;
 mod status;
 mod suspend;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ pub enum Command {
     Logs(logs::Logs),
     List(list::List),
     Remove(remove::Remove),
+    #[command(subcommand)]
+    Trace(trace::Trace),
     Completions(completions::Completions),
     Man(man::Man),
 }
@@ -42,6 +45,7 @@ impl Command {
             Self::Logs(command) => command.execute().map(done),
             Self::List(command) => command.execute().map(done),
             Self::Remove(command) => command.execute(),
+            Self::Trace(command) => command.execute(),
             Self::Completions(command) => command.execute().map(done),
             Self::Man(command) => command.execute().map(done),
         }

@@ -25,7 +25,7 @@ pub struct Run {
     #[command(flatten)]
     patience: Patience,
     /// Join this timeline, whose time moves with `tickline advance`
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["at", "seed", "live", "stall_limit"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["at", "seed", "live", "trace", "stall_limit"])]
     timeline: Option<Timeline>,
     /// Run in the background, print the pid, and keep the output for `tickline logs`
     #[arg(short, long, requires = "timeline")]
@@ -57,6 +57,9 @@ impl Run {
         self.patience.apply_to(&clock);
         let (forwarder, child_signals) = (Forwarder::new()?, Caught::any_of([libc::SIGCHLD])?);
         let timeline = clock.share()?;
+        if let Some(path) = &self.start.trace {
+            timeline.directory().trace_to(path)?;
+        }
         let (command, launch) = self.program.prepare(timeline.directory())?;
         let mut child = self.program.start(command)?;
         timeline.spawned(&launch, child.id(), &self.program.name())?;

@@ -9,3 +9,4 @@ mod run;
 mod safety;
 mod sandbox;
 mod status;
+mod trace;
