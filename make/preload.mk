@@ -12,6 +12,7 @@ PROGRAM_SOURCES := tests/programs benches/preload examples/session
 $(PROGRAM_TOOLS)/ready: tests/programs/requirements.txt
 	python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	npm install --prefix $(@D) --ignore-scripts --loglevel=error jest@30.5.2
 	touch $@
 
 # The copy is put in place by a rename, since running programs may have the old one mapped.

@@ -1,1 +1,1 @@
-module.exports = { testRunner: "tickline/jest" };
+module.exports = { testRunner: "tickline/jest", testTimeout: 120_000 };

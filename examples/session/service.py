@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from redis import Redis
 
-SESSION_SECONDS = 15 * 60
+SESSION_SECONDS = 5 * 60
 REMEMBERED_SECONDS = 30 * 24 * 3600
 
 sessions = Redis(unix_socket_path=sys.argv[1])

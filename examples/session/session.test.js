@@ -18,18 +18,19 @@ afterAll(() => timeline.close());
 
 const ask = async (path, method) => (await fetch(url + path, { method })).text();
 
-test("a session lasts fifteen minutes", async () => {
+test("a session lasts five minutes", async () => {
   await ask("/alice", "POST");
-  await jest.advanceTimersByTimeAsync(899_000);
-  expect(await ask("/alice")).toBe("logged in at 2030-01-01 00:14:59");
+  await jest.advanceTimersByTimeAsync(299_000);
+  expect(await ask("/alice")).toBe("logged in at 2030-01-01 00:04:59");
   await jest.advanceTimersByTimeAsync(2_000);
-  expect(await ask("/alice")).toBe("logged out at 2030-01-01 00:15:01");
+  expect(await ask("/alice")).toBe("logged out at 2030-01-01 00:05:01");
 });
 
 test("a remembered one lasts a month", async () => {
   await ask("/bob?remember", "POST");
-  await timeline.suspend("29d"); // one step, where an advance would run Redis's timer 25 million times
-  expect(await ask("/bob")).toBe("logged in at 2030-01-30 00:15:01");
+  // One step, where an advance would run Redis's own timer 25 million times.
+  await timeline.suspend("29d");
+  expect(await ask("/bob")).toBe("logged in at 2030-01-30 00:05:01");
   await timeline.suspend("2d");
-  expect(await ask("/bob")).toBe("logged out at 2030-02-01 00:15:01");
+  expect(await ask("/bob")).toBe("logged out at 2030-02-01 00:05:01");
 });
