@@ -123,6 +123,12 @@ fn main() {
         ["read"] => drop(std::io::stdin().read_line(&mut String::new())),
         ["flood"] => println!("{}", " ".repeat(1 << 20)),
         ["spin"] => while clock.now_ns() < SECOND_NS {},
+        ["time-a-system-sleep"] => {
+            let system = tickline::SystemClock::new();
+            let (now_ns, wall_ns) = (system.now_ns(), system.wall_ns());
+            system.sleep_until_blocking(now_ns + 10 * SECOND_NS).unwrap();
+            return println!("{} {}", system.now_ns() - now_ns, system.wall_ns() - wall_ns);
+        }
         ["fail"] => {
             sleep(1);
             std::process::exit(3);
