@@ -277,13 +277,22 @@ fn the_sink_sees_every_event_in_order() {
 fn a_panic_does_not_cross_the_c_boundary() {
     use tickline::abi::{Handle, Head, TICKLINE_INTERNAL_ERROR, TICKLINE_OK};
     let clock = clock();
-    clock.arm(10, Class::Ordinary, Timer::call(|_| panic!("in a callback"))).unwrap();
+    clock
+        .arm(
+            10,
+            Class::Ordinary,
+            Timer::call(|_| panic!("in a callback")),
+        )
+        .unwrap();
     let handle = Handle::into_raw(clock);
     // SAFETY: the handle is live until the last line, and `last_error` gives a C string.
     unsafe {
         let table = &*Head::table(handle.cast(), 0).unwrap();
         assert_eq!((table.advance_to)(handle, 20), TICKLINE_INTERNAL_ERROR);
-        assert_eq!(std::ffi::CStr::from_ptr((table.last_error)()), c"internal error: in a callback");
+        assert_eq!(
+            std::ffi::CStr::from_ptr((table.last_error)()),
+            c"internal error: in a callback"
+        );
         assert_eq!((table.advance_to)(handle, 20), TICKLINE_OK);
         Handle::free(handle);
     }

@@ -133,7 +133,9 @@ pub unsafe fn with_callback(
             callback.drop.inspect(|drop| drop(callback.user));
             return Err(Failure::null("callback.fire"));
         };
-        let armed = arm(Callback::new(fire, callback.user, callback.drop))?;
+        // Reading both fields at once would stall on the caller's two fresh writes.
+        let (user, drop) = (std::ptr::read_volatile(&callback.user), callback.drop);
+        let armed = arm(Callback::new(fire, user, drop))?;
         if !id.is_null() {
             id.write(armed.0);
         }

@@ -61,6 +61,17 @@ fn class_of(tie: u32) -> Class {
     Class::from_bits((tie >> CLASS_SHIFT) as u8)
 }
 
+impl<T> Drop for Queue<T> {
+    fn drop(&mut self) {
+        // Most cells are empty by now, and this spares each a call to the payload's destructor.
+        for cell in self.cells.drain(..) {
+            if cell.payload.is_none() {
+                std::mem::forget(cell);
+            }
+        }
+    }
+}
+
 impl<T> Queue<T> {
     pub const fn new() -> Self {
         Self {

@@ -4,7 +4,7 @@
 //! it. The rest wait unsorted in a radix wheel, and are sorted a bucket at a time.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
 /// A deadline in the high half, mapped so that unsigned order is time order; the tie-break below.
 pub type Key = u128;
@@ -31,8 +31,7 @@ struct Level {
 }
 
 pub struct Order {
-    /// Descending, so that the least is popped from the end.
-    run: Vec<Key>,
+    run: VecDeque<Key>,
     heap: BinaryHeap<Reverse<Key>>,
     horizon: u64,
     /// A key sits at the level of the highest digit in which it differs from `horizon`.
@@ -44,7 +43,7 @@ pub struct Order {
 impl Order {
     pub const fn new() -> Self {
         Self {
-            run: Vec::new(),
+            run: VecDeque::new(),
             heap: BinaryHeap::new(),
             horizon: u64::MAX,
             levels: Vec::new(),
@@ -62,8 +61,10 @@ impl Order {
         self.len += 1;
         if time_of(key) > self.horizon {
             self.push_far(key);
-        } else if self.run.last().is_none_or(|&least| key < least) {
-            self.run.push(key);
+        } else if self.run.back().is_none_or(|&greatest| key > greatest) {
+            self.run.push_back(key);
+        } else if key < self.run[0] {
+            self.run.push_front(key);
         } else {
             self.push_late(key);
         }
@@ -72,7 +73,7 @@ impl Order {
     /// The least key. `keep` may be asked about any key, and those it refuses are dropped.
     #[inline(always)]
     pub fn first(&mut self, keep: impl Fn(Key) -> bool) -> Option<Key> {
-        match self.run.last() {
+        match self.run.front() {
             Some(&key) if self.heap.is_empty() && keep(key) => Some(key),
             _ => self.search_first(keep),
         }
@@ -81,7 +82,7 @@ impl Order {
     #[inline(never)]
     fn search_first(&mut self, keep: impl Fn(Key) -> bool) -> Option<Key> {
         loop {
-            let key = match (self.run.last(), self.heap.peek()) {
+            let key = match (self.run.front(), self.heap.peek()) {
                 (Some(&run), Some(&Reverse(heap))) => run.min(heap),
                 (Some(&key), None) | (None, Some(&Reverse(key))) => key,
                 (None, None) if self.occupied_levels == 0 => return None,
@@ -101,8 +102,8 @@ impl Order {
     #[inline(always)]
     pub fn remove_first(&mut self, key: Key) {
         self.len -= 1;
-        if self.run.last() == Some(&key) {
-            self.run.pop();
+        if self.run.front() == Some(&key) {
+            self.run.pop_front();
         } else {
             self.heap.pop();
         }
@@ -152,7 +153,7 @@ impl Order {
         // Once the heap is most of the queue, the horizon is too far. Rebuilding costs no more
         // than the pushes that led here.
         if self.heap.len() > HEAP_LIMIT.max(self.len / 2) {
-            let mut keys = std::mem::take(&mut self.run);
+            let mut keys = Vec::from(std::mem::take(&mut self.run));
             keys.extend(self.heap.drain().map(|key| key.0));
             while self.occupied_levels != 0 {
                 keys.append(&mut self.take_first_bucket().0);
@@ -184,10 +185,12 @@ impl Order {
             let count = keys.len();
             keys.retain(|&key| keep(key));
             self.len -= count - keys.len();
-            sort_descending(&keys, &mut self.run);
+            self.run.clear();
+            self.run.extend(&keys);
+            sort_few(&keys, self.run.make_contiguous());
             if self.occupied_levels == 0 {
                 self.horizon = u64::MAX;
-            } else if let Some(&last) = self.run.first() {
+            } else if let Some(&last) = self.run.back() {
                 self.horizon = time_of(last);
             }
         }
@@ -209,25 +212,24 @@ impl Order {
             .fold(u64::MAX, u64::min);
         for &key in keys {
             if time_of(key) == self.horizon {
-                self.run.push(key);
+                self.run.push_back(key);
             } else {
                 self.push_far(key);
             }
         }
-        self.run.sort_unstable_by(|a, b| b.cmp(a));
+        self.run.make_contiguous().sort_unstable();
     }
 }
 
-/// Sorts up to `SORT_LIMIT` keys into the empty `sorted`.
+/// Sorts up to `SORT_LIMIT` keys into `sorted`, which starts as a copy of them.
 ///
 /// Comparing random keys costs a mispredicted branch each time. So each key is placed by counting
-/// the greater ones, which has no branch and vectorises, using only the leading bits in which the
+/// the lesser ones, which has no branch and vectorises, using only the leading bits in which the
 /// times differ. The sort after that finds next to nothing to do.
-fn sort_descending(keys: &[Key], sorted: &mut Vec<Key>) {
+fn sort_few(keys: &[Key], sorted: &mut [Key]) {
     const PLACE_BITS: u32 = SORT_LIMIT.ilog2();
     const TIME_BITS: u32 = i16::BITS - 1 - PLACE_BITS;
     const LANES: usize = 16;
-    sorted.extend_from_slice(keys);
     let [first, _, ..] = keys else {
         return;
     };
@@ -245,7 +247,7 @@ fn sort_descending(keys: &[Key], sorted: &mut Vec<Key>) {
         let mut ranks = [0u16; LANES];
         for &other in &sketches[..keys.len()] {
             for (rank, &sketch) in ranks.iter_mut().zip(group) {
-                *rank += u16::from(other > sketch);
+                *rank += u16::from(other < sketch);
             }
         }
         for (&rank, &key) in ranks.iter().zip(group_keys) {
@@ -254,7 +256,7 @@ fn sort_descending(keys: &[Key], sorted: &mut Vec<Key>) {
     }
     for next in 1..sorted.len() {
         let mut place = next;
-        while place > 0 && sorted[place - 1] < sorted[place] {
+        while place > 0 && sorted[place - 1] > sorted[place] {
             sorted.swap(place - 1, place);
             place -= 1;
         }

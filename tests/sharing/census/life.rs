@@ -228,9 +228,20 @@ print(time.time_ns())";
 fn the_system_clocks_now_ignores_a_step_of_the_date() {
     let stage = Stage::new();
     stage.advance_to(2 * HOUR_NS).unwrap();
-    let mut child = stage.timeline.spawn(&mut actor("time-a-system-sleep"), "api").unwrap();
+    let mut child = stage
+        .timeline
+        .spawn(&mut actor("time-a-system-sleep"), "api")
+        .unwrap();
     stage.advance_to(2 * HOUR_NS + SECOND_NS).unwrap();
-    stage.clock.wall("api").unwrap().jump((-HOUR_NS).into()).unwrap();
+    stage
+        .clock
+        .wall("api")
+        .unwrap()
+        .jump((-HOUR_NS).into())
+        .unwrap();
     stage.skip_until_ended(&mut child).unwrap();
-    assert_eq!(line(&mut child), format!("{} {}", 10 * SECOND_NS, 10 * SECOND_NS - HOUR_NS));
+    assert_eq!(
+        line(&mut child),
+        format!("{} {}", 10 * SECOND_NS, 10 * SECOND_NS - HOUR_NS)
+    );
 }

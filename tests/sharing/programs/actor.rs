@@ -126,8 +126,14 @@ fn main() {
         ["time-a-system-sleep"] => {
             let system = tickline::SystemClock::new();
             let (now_ns, wall_ns) = (system.now_ns(), system.wall_ns());
-            system.sleep_until_blocking(now_ns + 10 * SECOND_NS).unwrap();
-            return println!("{} {}", system.now_ns() - now_ns, system.wall_ns() - wall_ns);
+            system
+                .sleep_until_blocking(now_ns + 10 * SECOND_NS)
+                .unwrap();
+            return println!(
+                "{} {}",
+                system.now_ns() - now_ns,
+                system.wall_ns() - wall_ns
+            );
         }
         ["fail"] => {
             sleep(1);
