@@ -36,9 +36,12 @@ where
 fn hop_200_times(clock: VirtualClock, log: Log) -> impl Future<Output = ()> {
     let (entrance, mut exit) = mpsc::channel(1);
     for _ in 0..200 {
-        let (sender, next) = mpsc::channel(1);
+        let (sender, next) = mpsc::channel::<()>(1);
         let mut receiver = std::mem::replace(&mut exit, next);
-        tokio::spawn(async move { sender.send(receiver.recv().await.unwrap()).await });
+        tokio::spawn(async move {
+            receiver.recv().await;
+            sender.send(()).await
+        });
     }
     tokio::spawn(async move {
         exit.recv().await;

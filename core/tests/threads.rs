@@ -65,7 +65,9 @@ fn a_thread_that_keeps_running_is_named_and_the_clock_stays_usable() {
     thread::scope(|scope| {
         let busy = || {
             clock.sleep_until_blocking(10).unwrap();
-            while !stop.load(SeqCst) {}
+            while !stop.load(SeqCst) {
+                std::hint::spin_loop();
+            }
         };
         thread::Builder::new()
             .name("worker-2".into())

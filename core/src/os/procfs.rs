@@ -77,6 +77,18 @@ impl ProcFile {
         })
     }
 
+    /// For a directory of threads: how many there are.
+    pub fn count_subdirectories(&mut self) -> Option<usize> {
+        let stat = self.with(|directory| rustix::fs::fstat(directory)).ok()?;
+        (stat.st_nlink as usize).checked_sub(2)
+    }
+
+    /// For a directory of descriptors: how many are open. `None` before Linux 6.2.
+    pub fn count_descriptors(&mut self) -> Option<usize> {
+        let stat = self.with(|directory| rustix::fs::fstat(directory)).ok()?;
+        Some(stat.st_size as usize).filter(|&count| count > 0)
+    }
+
     /// For a directory of descriptors: what each of `descriptors` that is still open refers to.
     pub fn describe(&mut self, descriptors: &[i32]) -> Result<Vec<Descriptor>> {
         self.with(|directory| {
@@ -118,7 +130,7 @@ pub enum DescriptorKind {
     Other,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Descriptor {
     pub fd: i32,
     pub kind: DescriptorKind,

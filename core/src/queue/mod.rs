@@ -214,7 +214,7 @@ impl<T> Queue<T> {
         Some((key, self.due(key)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn due(&self, key: Key) -> Due {
         let cell = &self.cells[key as u32 as usize];
         Due {

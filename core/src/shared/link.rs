@@ -58,7 +58,11 @@ impl Link {
             Ok((slot, doorbell?))
         });
         let (slot, doorbell) = doorbell.inspect_err(|_| page.members()[member].free())?;
-        page.members()[member].joined.store(1, SeqCst);
+        let entry = &page.members()[member];
+        for (field, fd) in entry.doorbell.iter().zip(doorbell.descriptors()) {
+            field.store(fd, SeqCst);
+        }
+        entry.joined.store(1, SeqCst);
         Ok(Self {
             directory,
             seat,

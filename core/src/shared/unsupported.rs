@@ -66,6 +66,10 @@ impl Doorbell {
         match directory.0 {}
     }
 
+    pub fn descriptors(&self) -> [i32; 2] {
+        [0; 2]
+    }
+
     pub fn ring(&self) {}
 
     pub fn wait(&self, _: Option<Duration>) -> bool {

@@ -12,7 +12,6 @@ mod linux {
     use std::time::Duration;
 
     use rustix::event::epoll::{self, EventData, EventFlags};
-    use rustix::fs::{Mode, OFlags};
     use tokio::net::unix::pipe::Receiver;
 
     use crate::census::OwnSockets;
@@ -24,9 +23,9 @@ mod linux {
     #[derive(Debug)]
     pub struct Reactor {
         epoll: OwnedFd,
-        /// `/proc/self/fd`, whose size is the number of open descriptors, and that size at the start.
+        /// `/proc/self/fd`, and the number of descriptors in it at the start.
         /// `None` once there may be sockets.
-        untouched: Option<(OwnedFd, u64)>,
+        untouched: Option<(ProcFile, usize)>,
     }
 
     impl Reactor {
@@ -35,9 +34,8 @@ mod linux {
             let doing = "find the runtime's I/O driver";
             let (probe, writer) = std::io::pipe().map_err(Error::os(doing))?;
             let probe = Receiver::from_owned_fd(probe.into()).map_err(Error::os(doing))?;
-            let descriptors = ProcFile::new("/proc/self/fd".into())
-                .entries()
-                .map_err(Error::os(doing))?;
+            let mut directory = ProcFile::new("/proc/self/fd".into());
+            let descriptors = directory.entries().map_err(Error::os(doing))?;
             let epoll = descriptors.into_iter().rev().find_map(|fd| {
                 // SAFETY: the borrow lasts for two calls that the kernel refuses, and nothing more,
                 // unless the descriptor is the runtime's own, which is open.
@@ -54,14 +52,9 @@ mod linux {
             let epoll =
                 epoll.ok_or_else(|| Error::os(doing)("no epoll descriptor holds its sockets"))?;
             drop((probe, writer));
-            let directory = rustix::fs::open(
-                "/proc/self/fd",
-                OFlags::RDONLY | OFlags::CLOEXEC,
-                Mode::empty(),
-            );
             let untouched = directory
-                .ok()
-                .and_then(|directory| count(&directory).map(|count| (directory, count)));
+                .count_descriptors()
+                .map(|count| (directory, count));
             Ok(Self { epoll, untouched })
         }
 
@@ -79,17 +72,12 @@ mod linux {
         /// Looking at sockets costs more than a step, so it starts when there may be any.
         pub fn sockets(&mut self) -> OwnSockets {
             self.untouched
-                .take_if(|(directory, at_start)| count(directory) != Some(*at_start));
+                .take_if(|(directory, at_start)| directory.count_descriptors() != Some(*at_start));
             match self.untouched {
                 Some(_) => OwnSockets::Default,
                 None => OwnSockets::InEpoll(self.epoll.as_raw_fd()),
             }
         }
-    }
-
-    /// `None` before Linux 6.2.
-    fn count(directory: &OwnedFd) -> Option<u64> {
-        Some(rustix::fs::fstat(directory).ok()?.st_size as u64).filter(|&count| count > 0)
     }
 }
 

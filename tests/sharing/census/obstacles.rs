@@ -84,7 +84,11 @@ fn a_busy_thread_of_the_advancer_that_is_not_on_the_clock_does_not_stall_it() {
     let (stage, stop) = (Stage::new(), AtomicBool::new(false));
     let mut child = stage.spawn("sleep");
     let advanced = thread::scope(|scope| {
-        scope.spawn(|| while !stop.load(SeqCst) {});
+        scope.spawn(|| {
+            while !stop.load(SeqCst) {
+                std::hint::spin_loop();
+            }
+        });
         (stage.advance_to(HOUR_NS), stop.store(true, SeqCst)).0
     });
     assert_eq!(

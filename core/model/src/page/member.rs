@@ -38,6 +38,8 @@ pub struct Member {
     /// The machine's `CLOCK_BOOTTIME` at a moment when the process lived, to tell a reused pid.
     /// 0 while the entry is being filled.
     pub seen_ns: AtomicI64,
+    /// Descriptors that stay open for as long as the entry does, so the census need not look at them.
+    pub doorbell: [AtomicI32; 2],
 }
 
 impl Page {
@@ -77,6 +79,7 @@ impl Member {
         for count in [&self.joined, &self.preloaded, &self.holds, &self.awaited] {
             count.store(0, Relaxed);
         }
+        self.doorbell.iter().for_each(|fd| fd.store(0, Relaxed));
         self.spin_tid.store(0, Relaxed);
         self.seen_ns.store(0, Relaxed);
         self.pid.store(0, SeqCst);

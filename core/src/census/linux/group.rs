@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::descriptors::Descriptors;
 use super::thread::{State, Thread};
-use crate::os::procfs::{self, Descriptor, ProcFile};
+use crate::os::procfs::{self, ProcFile};
 
 #[derive(Debug)]
 pub struct Group {
@@ -82,17 +83,15 @@ impl Group {
                     return Verdict::Awake { tid, state };
                 }
             }
-            let Some(stat) = thread.fresh_stat.take() else {
-                continue;
-            };
-            if self.tasks.is_some() {
+            if std::mem::take(&mut thread.is_fresh) && self.tasks.is_some() {
                 children.extend(thread.children());
-                if stat.has_ended() && stat.threads <= 1 {
-                    return Verdict::Gone;
-                }
-                if stat.threads != known {
-                    return self.list_threads();
-                }
+            }
+        }
+        if let Some(tasks) = self.tasks.as_mut().filter(|_| self.has_run) {
+            match tasks.count_subdirectories() {
+                Some(1) if known == 1 && self.threads[0].has_ended => return Verdict::Gone,
+                Some(count) if count == known => {}
+                _ => return self.list_threads(),
             }
         }
         self.has_run = excused;
@@ -114,49 +113,5 @@ impl Group {
         self.threads = tids.into_iter().map(thread).collect();
         self.has_run = true;
         Verdict::Changed
-    }
-}
-
-/// A process's open descriptors, read again only after it has run.
-#[derive(Debug)]
-pub struct Descriptors {
-    directory: ProcFile,
-    pub open: Vec<Descriptor>,
-    pub are_stale: bool,
-}
-
-impl Descriptors {
-    pub fn new(pid: i32) -> Self {
-        Self {
-            directory: ProcFile::new(format!("/proc/{pid}/fd")),
-            open: Vec::new(),
-            are_stale: true,
-        }
-    }
-
-    /// Reads all descriptors, or just `only`.
-    pub fn scan(&mut self, only: Option<Vec<i32>>) {
-        let numbers = only
-            .or_else(|| self.directory.entries().ok())
-            .unwrap_or_default();
-        self.open = self.directory.describe(&numbers).unwrap_or_default();
-        self.are_stale = false;
-    }
-
-    pub fn get(&mut self, fd: i32) -> Option<Descriptor> {
-        self.directory.describe(&[fd]).ok()?.pop()
-    }
-
-    /// Whether a descriptor other than `fd` and the standard streams refers to `inode`.
-    pub fn holds_elsewhere(&self, inode: u64, fd: i32) -> bool {
-        let mut others = self
-            .open
-            .iter()
-            .filter(|d| d.fd != fd && d.fd > libc::STDERR_FILENO);
-        others.any(|descriptor| descriptor.inode == inode)
-    }
-
-    pub fn has(&self, inode: u64) -> bool {
-        self.open.iter().any(|descriptor| descriptor.inode == inode)
     }
 }

@@ -6,6 +6,7 @@
 
 mod blocked;
 mod connections;
+mod descriptors;
 mod group;
 mod real_waits;
 mod roll;
@@ -14,7 +15,8 @@ mod thread;
 use std::sync::atomic::Ordering::SeqCst;
 
 use connections::{Connections, Side};
-use group::{Descriptors, Group, Verdict};
+use descriptors::Descriptors;
+use group::{Group, Verdict};
 use real_waits::RealWaits;
 use roll::Roll;
 pub use roll::leads_to_timeline;

@@ -90,9 +90,14 @@ impl Roll {
                 || procfs::is_alive(pid, if seen_ns == 0 { i64::MAX } else { seen_ns })
             {
                 self.starting.remove(&pid);
-                self.groups
+                let group = self
+                    .groups
                     .entry(pid)
                     .or_insert_with(|| Group::process(pid));
+                let doorbell = member.doorbell.each_ref().map(|fd| fd.load(SeqCst));
+                if doorbell != [0; 2] {
+                    group.descriptors.doorbell = doorbell;
+                }
             } else {
                 sharing.page.evict(pid);
             }

@@ -7,6 +7,9 @@ use super::real_waits::TimedCall;
 use crate::os::procfs::{self, ProcFile, Stat, number, words};
 use crate::os::real_ns;
 
+/// Parts of the names of kernel functions in which a thread waits for the program, not for a disk.
+const PLAIN_WAITS: [&str; 4] = ["futex", "poll", "select", "nanosleep"];
+
 /// The system calls whose arguments matter to the census.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Call {
@@ -89,8 +92,10 @@ pub struct Thread {
     pub timed_call: Option<TimedCall>,
     /// The real time at which it was first seen in that call.
     pub since_ns: i64,
-    /// Set afresh each time that the thread is seen asleep after running.
-    pub fresh_stat: Option<Stat>,
+    /// Set each time that the thread is seen asleep after running.
+    pub is_fresh: bool,
+    /// It is a main thread that has exited, and lingers for its process.
+    pub has_ended: bool,
     turns: Option<u64>,
     /// `None` where the kernel will not show us the calls.
     syscall: Option<ProcFile>,
@@ -110,7 +115,8 @@ impl Thread {
             call: Call::Other,
             timed_call: None,
             since_ns: 0,
-            fresh_stat: None,
+            is_fresh: false,
+            has_ended: false,
             turns: None,
             syscall: Some(file("syscall")),
             schedstat: file("schedstat"),
@@ -120,9 +126,6 @@ impl Thread {
         }
     }
 
-    /// Both files are needed, in this order. `stat` says "asleep" a moment before the thread leaves
-    /// its processor, which `syscall` waits for. `syscall` still shows the call of a thread whose
-    /// wake-up is on its way to another processor, which `stat` calls running.
     pub fn examine(&mut self, may_have_run: bool) -> State {
         let mut unchanged = self.state == State::Asleep;
         if may_have_run {
@@ -130,26 +133,50 @@ impl Thread {
             unchanged &= turns.is_some() && turns == self.turns;
             self.turns = turns;
         }
-        if unchanged && self.is_off_every_queue() {
+        if unchanged && self.wait_channel(|_| true) {
             return State::Asleep;
         }
-        let stat = Stat::read(&mut self.stat);
-        self.state = match stat.map(|stat| stat.state) {
+        // Reading `syscall` also finishes taking a thread off its queue, which `wchan` needs.
+        let mut call = self.read_call();
+        let is_a_plain_wait = |name: &str| PLAIN_WAITS.iter().any(|part| name.contains(part));
+        self.state = match call {
+            None => State::Running,
+            Some(_) if self.wait_channel(is_a_plain_wait) => State::Asleep,
+            // `stat` says "asleep" a moment before the thread leaves its processor, which `syscall`
+            // waits for. `syscall` still shows the call of a thread whose wake-up is on its way to
+            // another processor, which `stat` calls running. So both are read, in this order.
+            Some(_) => match self.read_state() {
+                State::Asleep => {
+                    call = self.read_call();
+                    call.map_or(State::Running, |_| State::Asleep)
+                }
+                state => state,
+            },
+        };
+        if let (State::Asleep, Some(call), false) = (self.state, call, unchanged) {
+            (self.call, self.timed_call) = call;
+            (self.since_ns, self.is_fresh) = (real_ns(), true);
+        }
+        self.state
+    }
+
+    fn read_state(&mut self) -> State {
+        let state = Stat::read(&mut self.stat).map(|stat| stat.state);
+        self.has_ended = state == Some(b'Z');
+        match state {
             Some(b'S' | b'Z') => State::Asleep,
             Some(b'T') => State::Stopped,
             Some(b't') => State::Debugged,
             Some(b'X') | None => State::Gone,
             Some(_) => State::Running,
-        };
-        if self.state != State::Asleep {
-            return self.state;
         }
+    }
+
+    /// `None` if the thread is running.
+    fn read_call(&mut self) -> Option<(Call, Option<TimedCall>)> {
         let mut buffer = [0; 256];
         let call = match self.syscall.as_mut().map(|file| file.read(&mut buffer)) {
-            Some(Ok(text)) if text.starts_with(b"running") => {
-                self.state = State::Running;
-                return self.state;
-            }
+            Some(Ok(text)) if text.starts_with(b"running") => return None,
             Some(Ok(text)) => Call::parse(text),
             Some(Err(Errno::PERM | Errno::ACCESS)) => {
                 self.syscall = None;
@@ -157,26 +184,18 @@ impl Thread {
             }
             _ => None,
         };
-        if !unchanged {
-            (self.call, self.timed_call) = call.unwrap_or((Call::Other, None));
-            self.since_ns = real_ns();
-            // The first reading may be from before it last started a thread.
-            self.fresh_stat = Stat::read(&mut self.stat);
-        }
-        self.state
+        Some(call.unwrap_or((Call::Other, None)))
     }
 
-    /// `wchan` answers for `stat` and `syscall` together at a third of their cost: since Linux
-    /// 5.16 it names a function only for a thread that is not running, queued or being woken. Its
-    /// "0" proves nothing.
-    fn is_off_every_queue(&mut self) -> bool {
+    /// Whether the thread is blocked in a kernel function that `accepts` takes. This costs a third
+    /// of `stat`. Since Linux 5.16 `wchan` names a function only for a thread that is not running,
+    /// queued or being woken; its "0" proves nothing.
+    fn wait_channel(&mut self, accepts: impl Fn(&str) -> bool) -> bool {
         static IS_EXACT: Lazy<bool> = Lazy::new(|| procfs::kernel_version() >= Some((5, 16)));
-        let mut buffer = [0; 2];
-        *IS_EXACT
-            && self
-                .wchan
-                .read(&mut buffer)
-                .is_ok_and(|name| name.len() > 1)
+        let mut buffer = [0; 64];
+        let name = IS_EXACT.then(|| std::str::from_utf8(self.wchan.read(&mut buffer).ok()?).ok());
+        name.flatten()
+            .is_some_and(|name| name.len() > 1 && accepts(name))
     }
 
     /// Whether it has had no turn since it was examined.

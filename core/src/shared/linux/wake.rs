@@ -1,7 +1,7 @@
 //! Waking the owner of a slot.
 
 use std::collections::HashMap;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
@@ -57,6 +57,14 @@ impl Doorbell {
             pid => Some(Process::open(pid).ok_or_else(lost)?),
         };
         Ok(Self { pipe, owner })
+    }
+
+    pub fn descriptors(&self) -> [i32; 2] {
+        let owner = self
+            .owner
+            .as_ref()
+            .map_or(&self.pipe, |owner| &owner.descriptor);
+        [&self.pipe, owner].map(AsRawFd::as_raw_fd)
     }
 
     pub fn ring(&self) {
