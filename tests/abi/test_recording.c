@@ -1,4 +1,5 @@
 /* An engine's calls on a plain, a recording and a replaying clock. */
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -73,7 +74,7 @@ int main(void) {
   char path[] = "/tmp/tickline-test-XXXXXX";
   tickline_clock *clock, *other;
   uint64_t checkpoints;
-  int fd;
+  int fd, status;
   CHECK(close(mkstemp(path)) == 0);
 
   engine plain = {0}, live = {0}, again = {0}, changed = {.state = 1};
@@ -127,6 +128,13 @@ int main(void) {
   OK(tickline_clock_new_virtual(0, &clock));
   OK(tickline_record_open(clock, path, &options, &other));
   OK(tickline_record_input(other, "key", "ssn=1", 5));
+  /* A forked child neither adds to the file nor ends it. */
+  if (fork() == 0) {
+    OK(tickline_record_input(other, "key", "ssn=2", 5));
+    FAILS(tickline_record_finish(other), TICKLINE_INVALID_ARGUMENT, "another process's");
+    _exit(0);
+  }
+  CHECK(wait(&status) > 0 && status == 0);
   tickline_clock_free(other);
   tickline_clock_free(clock);
   CHECK(freopen("/dev/null", "w", stderr));

@@ -21,6 +21,7 @@
 //! # Ok::<(), tickline::Error>(())
 //! ```
 
+mod cursor;
 mod event;
 mod flusher;
 mod format;

@@ -117,28 +117,6 @@ impl Session {
         Ok(())
     }
 
-    fn fire(&self, recorded: u64, deadline_ns: i64) {
-        let mut pending = self.0.pending.lock();
-        let Some(&id) = pending.ids.get(&recorded) else {
-            return;
-        };
-        let armed = pending
-            .timers
-            .get_mut(&id)
-            .expect("the two tables change together");
-        let (mut callback, repeats) = (armed.callback.take(), armed.repeats);
-        drop(pending);
-        if !repeats {
-            self.forget(id);
-        }
-        callback
-            .iter_mut()
-            .for_each(|callback| callback(deadline_ns));
-        if let Some(armed) = self.0.pending.lock().timers.get_mut(&id) {
-            armed.callback = callback.take();
-        }
-    }
-
     /// The callbacks are dropped here because they may hold clones of the session.
     pub(super) fn conclude(&self, replayer: &Replayer, fed: Result<()>) -> Result<Replayed> {
         let mut pending = self.0.pending.lock();

@@ -2,6 +2,7 @@
 
 mod feed;
 mod tasks;
+mod timers;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -10,21 +11,17 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::clock::{Clock, Scheduler, Sleep, Timer, checked_period};
+use crate::clock::{Clock, Scheduler, Sleep};
 use crate::error::{Error, Result};
 use crate::event::TimerId;
-use crate::recording::{Due, Event, Outcome, RecordOptions, Recorder, Replayer, Value};
-use crate::timeline::checked_time;
+use crate::recording::{Outcome, RecordOptions, Recorder, Replayer, Value};
+use crate::text;
 use crate::wall::Fault;
-use crate::{Class, text};
 
 const NOW: &str = "now";
 const WALL: &str = "wall";
-const TIMER: &str = "timer";
 const SLEEP: &str = "sleep";
 const EFFECT: &str = "effect";
-
-type Callback = Box<dyn FnMut(i64) + Send>;
 
 /// An engine's clock, timers, inputs and checkpoints. Clones are the same session.
 ///
@@ -71,20 +68,11 @@ enum Mode {
 struct Pending {
     /// The engine's ids count from 1, so that they are the same in a replay.
     last_id: u64,
-    timers: HashMap<TimerId, Armed>,
+    timers: HashMap<TimerId, timers::Armed>,
     /// In a replay: the engine's id for each recorded one.
     ids: HashMap<u64, TimerId>,
     waiters: tasks::Waiters,
     failed_reads: u32,
-}
-
-struct Armed {
-    recorded: u64,
-    repeats: bool,
-    /// While recording: the timer on the clock underneath.
-    real: Option<TimerId>,
-    /// In a replay, unless it is running.
-    callback: Option<Callback>,
 }
 
 impl Session {
@@ -179,153 +167,6 @@ impl Session {
                 self.scheduler().wall(host)?.apply(fault)?;
                 recorder.fault(host, &fault.to_string());
                 Ok(())
-            }
-        }
-    }
-
-    /// Arms a timer that fires once, and is given its deadline.
-    pub fn timer_at(
-        &self,
-        deadline_ns: i64,
-        callback: impl FnMut(i64) + Send + 'static,
-    ) -> Result<TimerId> {
-        let due = Due::At(checked_time(deadline_ns.into())?);
-        self.arm(TIMER, due, Box::new(callback), |clock, timer| {
-            clock.arm(deadline_ns, Class::Ordinary, timer)
-        })
-    }
-
-    /// Arms a timer for now plus each whole period. It is given that planned time.
-    pub fn timer_every(
-        &self,
-        period_ns: i64,
-        callback: impl FnMut(i64) + Send + 'static,
-    ) -> Result<TimerId> {
-        let due = Due::Every(checked_period(period_ns.into())?);
-        self.arm(TIMER, due, Box::new(callback), |clock, timer| {
-            clock.arm_every(period_ns, timer)
-        })
-    }
-
-    /// Arms a timer that fires when this process's wall reaches `wall_ns`.
-    pub fn timer_at_wall(
-        &self,
-        wall_ns: i128,
-        callback: impl FnMut(i64) + Send + 'static,
-    ) -> Result<TimerId> {
-        let due = Due::At(checked_time(wall_ns)?);
-        self.arm("wall timer", due, Box::new(callback), |clock, timer| {
-            clock.own_wall().arm(wall_ns, timer)
-        })
-    }
-
-    fn arm(
-        &self,
-        name: &str,
-        due: Due,
-        mut callback: Callback,
-        arm_real: impl FnOnce(&Scheduler, Timer) -> Result<TimerId>,
-    ) -> Result<TimerId> {
-        let recorded = match &self.0.mode {
-            Mode::Record(recorder) => recorder.arm(name, due),
-            Mode::Replay(replayer) => replayer.arm(name, due)?,
-        };
-        let repeats = matches!(due, Due::Every(_));
-        let mut pending = self.0.pending.lock();
-        pending.last_id += 1;
-        let (id, mut armed) = (
-            TimerId(pending.last_id),
-            Armed {
-                recorded,
-                repeats,
-                real: None,
-                callback: None,
-            },
-        );
-        if self.is_replay() {
-            armed.callback = Some(callback);
-            pending.ids.insert(recorded, id);
-            pending.timers.insert(id, armed);
-            return Ok(id);
-        }
-        pending.timers.insert(id, armed);
-        drop(pending);
-        // The clock keeps the timer, and the session keeps the clock.
-        let session = Arc::downgrade(&self.0);
-        let fire = Timer::call(move |deadline_ns| {
-            if let Some(session) = session.upgrade()
-                && let Mode::Record(recorder) = &session.mode
-            {
-                if !repeats {
-                    session.pending.lock().timers.remove(&id);
-                }
-                recorder.record(Event::Fire {
-                    timer: recorded,
-                    deadline_ns: Some(deadline_ns),
-                });
-            }
-            callback(deadline_ns);
-        });
-        let real = arm_real(self.scheduler(), fire).inspect_err(|_| _ = self.cancel(id))?;
-        if let Some(armed) = self.0.pending.lock().timers.get_mut(&id) {
-            armed.real = Some(real);
-        }
-        Ok(id)
-    }
-
-    /// Cancels a timer, and says whether it was still pending.
-    pub fn cancel(&self, id: TimerId) -> bool {
-        let Some(armed) = self.forget(id) else {
-            return false;
-        };
-        self.abandon(armed.recorded);
-        armed
-            .real
-            .inspect(|&real| _ = self.scheduler().cancel(real));
-        true
-    }
-
-    fn forget(&self, id: TimerId) -> Option<Armed> {
-        let mut pending = self.0.pending.lock();
-        let armed = pending.timers.remove(&id)?;
-        pending.ids.remove(&armed.recorded);
-        Some(armed)
-    }
-
-    fn abandon(&self, recorded: u64) {
-        match &self.0.mode {
-            Mode::Record(recorder) => recorder.cancel(recorded),
-            // The replay keeps the failure, and ends with it.
-            Mode::Replay(replayer) => drop(replayer.cancel(recorded)),
-        }
-    }
-
-    /// Blocks until now reaches `deadline_ns`, running the timers that come due.
-    pub fn sleep_until_blocking(&self, deadline_ns: i64) -> Result<()> {
-        self.block("blocking sleep", deadline_ns.into(), |clock| {
-            clock.sleep_until_blocking(deadline_ns)
-        })
-    }
-
-    /// Blocks until this process's wall reaches `wall_ns`, running the timers that come due.
-    pub fn sleep_until_wall_blocking(&self, wall_ns: i128) -> Result<()> {
-        self.block("wall sleep", wall_ns, |clock| {
-            clock.own_wall().wait_until(wall_ns, &mut ()).map(drop)
-        })
-    }
-
-    fn block(
-        &self,
-        name: &str,
-        until_ns: i128,
-        wait: impl FnOnce(&Scheduler) -> Result<()>,
-    ) -> Result<()> {
-        let due = Due::At(checked_time(until_ns)?);
-        match &self.0.mode {
-            Mode::Replay(replayer) => self.feed_until(replayer, replayer.arm(name, due)?),
-            Mode::Record(recorder) => {
-                let timer = recorder.arm(name, due);
-                wait(self.scheduler()).map(|()| recorder.fire(timer))
             }
         }
     }

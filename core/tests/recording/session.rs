@@ -157,3 +157,43 @@ async fn tasks_on_the_system_clock_replay_line_for_line() {
     session.feed_async(send).await.unwrap();
     assert_eq!(*again.lock().unwrap(), *live.lock().unwrap());
 }
+
+#[test]
+#[cfg(all(target_os = "linux", feature = "shared"))]
+fn a_trace_has_the_timers_of_the_advancer_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, clock) = (
+        folder.path().join("trace.mcap"),
+        Scheduler::new_virtual(0).unwrap(),
+    );
+    let timeline = clock.share().unwrap();
+    timeline.directory().trace_to(&path).unwrap();
+    for deadline_ns in [5, 5, 8] {
+        clock
+            .arm(
+                deadline_ns,
+                tickline::Class::Ordinary,
+                tickline::Timer::call(drop),
+            )
+            .unwrap();
+    }
+    clock.advance_blocking(Goal::To(10)).unwrap();
+    timeline.close();
+    let recording = tickline::recording::Recording::open(&path).unwrap();
+    let found: Vec<_> = crate::entries(&recording)
+        .iter()
+        .map(|entry| (entry.event.type_name(), entry.time_ns))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            ("arm", 0),
+            ("fire", 5),
+            ("arm", 5),
+            ("fire", 5),
+            ("arm", 5),
+            ("fire", 8)
+        ]
+    );
+    assert!(recording.is_closed());
+}
