@@ -104,6 +104,7 @@ const cases = {
       setInterval(count, 1);
       clock.tick(100_000);
     }),
+  // biome-ignore lint/complexity/useDateNow: the constructor is what is measured.
   date: () => reads(() => new Date().valueOf()),
   now: () => reads(() => Date.now()),
   /** Resident memory, so that what the addon holds outside the JavaScript heap counts too. */

@@ -13,6 +13,8 @@ import type { Timer } from "./timer.js";
 /** Let promises and ticks run. */
 export const SETTLE = -1;
 
+const STRICT_GOALS = [Goal.By, Goal.To, Goal.Suspend];
+
 export type Run<Result = void> = Generator<number, Result, void>;
 
 /** When `engine.ticking` is set, and when faked jobs run. Suites written for fake-timers see both. */
@@ -45,14 +47,17 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
   const advance = engine.begin(plan.goal, plan.ms, plan.ns, isAsync);
   const skips = plan.goal === Goal.Skip || plan.goal === Goal.Until ? 1 : 0;
   engine.skips += skips;
+  // fake-timers lets the next timer in ahead of promises that a job resolves. Law 2 does not.
+  const settlesJobs = engine.shared || style === Style.Skip || STRICT_GOALS.includes(plan.goal);
+  // The pump turns the loop before it starts an advance.
+  let hasSettled = !settlesJobs;
   let isTicking = style === Style.Tick;
   if (isTicking) engine.ticking = true;
   try {
     for (;;) {
       if (isOver?.()) break;
       if (jobs.run()) {
-        // fake-timers lets the next timer in ahead of promises that a job resolves. Law 2 does not.
-        if (isAsync && (engine.shared || style === Style.Skip)) yield SETTLE;
+        if (isAsync && settlesJobs) yield SETTLE;
         continue;
       }
       const own =
@@ -85,10 +90,11 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
       } else if (step === Step.Wait) {
         yield floats[Float.Ms];
       } else if (step === Step.Settle) {
-        yield engine.shared ? 0 : SETTLE;
+        if (!hasSettled) yield engine.shared ? 0 : SETTLE;
       } else if (plan.check?.()) {
         yield 0;
       }
+      hasSettled = false;
     }
   } finally {
     if (isTicking) engine.ticking = false;

@@ -10,7 +10,7 @@ const awaited = new Set<Follower>();
 export class Follower {
   readonly #engine: Engine;
   readonly #keepsProcessAlive: boolean;
-  #isRefed = false;
+  isRefed = false;
   #isServing = false;
 
   constructor(engine: Engine, keepsProcessAlive: boolean) {
@@ -23,6 +23,7 @@ export class Follower {
   static #listen(id: number, weak: WeakRef<Follower>): void {
     native.follow(
       id,
+      { hasRef: () => weak.deref()?.isRefed ?? false },
       () => weak.deref()?.wake(),
       () => weak.deref()?.fire(),
     );
@@ -33,9 +34,9 @@ export class Follower {
     if (!this.#keepsProcessAlive) return;
     if (pending > 0) awaited.add(this);
     else awaited.delete(this);
-    if (this.#isRefed === pending > unrefed) return;
-    this.#isRefed = pending > unrefed;
-    native.keepAlive(id, this.#isRefed);
+    if (this.isRefed === pending > unrefed) return;
+    this.isRefed = pending > unrefed;
+    native.keepAlive(id, this.isRefed);
   }
 
   /** Each timer has an immediate of its own, so that its promises come before the next. */
@@ -68,7 +69,7 @@ export class Follower {
     } catch (error) {
       // The timeline is lost, so the timers would wait for ever.
       if (this.#engine.pending > 0) throwUncaught(error);
-      if (this.#isRefed) native.keepAlive(this.#engine.id, false);
+      if (this.isRefed) native.keepAlive(this.#engine.id, false);
       return;
     }
     if (ints[Int.Item] < 0) return;

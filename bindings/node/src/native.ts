@@ -130,7 +130,12 @@ interface Cold {
   hold(clock: number): Opaque<"hold">;
   release(hold: Opaque<"hold">): void;
   external(clock: number): Opaque<"tickline_clock">;
-  follow(clock: number, onDue: () => void, onFired: () => void): void;
+  follow(
+    clock: number,
+    resource: { hasRef(): boolean },
+    onDue: () => void,
+    onFired: () => void,
+  ): void;
   keepAlive(clock: number, keeps: boolean): void;
   takeDue(clock: number): void;
 

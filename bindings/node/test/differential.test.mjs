@@ -59,7 +59,14 @@ class Program {
   }
 
   arm(method, ...rest) {
-    this.#armed.push({ method, handle: this.clock[method](this.callback(), ...rest) });
+    const callback = this.callback();
+    const entry = { method };
+    const fire = (...args) => {
+      entry.isOver = true;
+      callback(...args);
+    };
+    entry.handle = this.clock[method](fire, ...rest);
+    this.#armed.push(entry);
   }
 
   armInterval() {
@@ -75,7 +82,7 @@ class Program {
 
   clear(entry) {
     if (entry === undefined) return;
-    entry.isCleared = true;
+    entry.isOver = true;
     this.clock[CLEARERS[entry.method]](this.pick([entry.handle, Number(entry.handle)]));
   }
 
@@ -99,8 +106,8 @@ class Program {
       () => this.clear(this.pick(this.#armed)),
       () => {
         const entry = this.pick(this.#armed);
-        // That a cleared timer stays cleared is one of our fixes.
-        if (entry?.method === "setTimeout" && !entry.isCleared) entry.handle.refresh();
+        // fake-timers revives a cleared timer, and gives a fired one its old place among ties.
+        if (entry?.method === "setTimeout" && !entry.isOver) entry.handle.refresh();
       },
       () => {
         if (!this.usesFractions || source === "program")

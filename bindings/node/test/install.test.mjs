@@ -158,6 +158,17 @@ test("a timer that was cleared, closed or disposed of is not revived by refresh"
   assert.deepEqual(fired, [4]);
 });
 
+test("a timer that has fired can be refreshed, and goes last among its ties", () => {
+  clock = install();
+  const fired = [];
+  const first = setTimeout(() => fired.push("refreshed"), 5);
+  setTimeout(() => fired.push("other"), 10);
+  clock.tick(5);
+  first.refresh();
+  clock.tick(5);
+  assert.deepEqual(fired, ["refreshed", "other", "refreshed"]);
+});
+
 test("faked dates and formatters are the real thing", () => {
   const before = new Date();
   clock = install({ now: "2030-01-02T00:00:00Z" });
@@ -197,12 +208,12 @@ test("dates span the whole range of Date", () => {
     let firedAt;
     setTimeout(
       () => {
-        firedAt = new Date().getTime();
+        firedAt = new Date();
       },
       2 ** 31 - 1,
     );
     clock.runAll();
-    assert.equal(firedAt, now + 2 ** 31 - 1);
+    assert.deepEqual(firedAt, new Date(now + 2 ** 31 - 1));
     clock.reset();
     assert.equal(Date.now(), now);
     clock.uninstall();

@@ -16,9 +16,9 @@ import {
 } from "tickline/warp";
 
 test("it skips whenever the function waits, and gives its result", async () => {
-  const { setTimeout, Date } = globalThis;
+  const before = [setTimeout, Date];
   const result = await warp(async (ctx) => {
-    assert.deepEqual([globalThis.setTimeout, globalThis.Date], [setTimeout, Date]);
+    assert.deepEqual([setTimeout, Date], before);
     await Promise.all([ctx.sleep(100), ctx.sleep(50)]);
     return ctx.clock.now();
   });

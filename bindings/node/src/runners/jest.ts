@@ -75,12 +75,14 @@ function replaceFakeTimers(modern: Loose, api: OwnApi, projectConfig: Loose): vo
   };
 }
 
-function followTests(environment: Loose, session: Session): void {
+function followTests(environment: Loose, session: Session, onSetup: () => void): void {
   const handleTestEvent = environment.handleTestEvent?.bind(environment);
   const started = new WeakSet<object>();
   environment.handleTestEvent = (event: Loose, state: Loose) => {
     const { name, test, hook } = event;
-    if (name === "test_started" && !started.has(test)) {
+    if (name === "setup") {
+      onSetup();
+    } else if (name === "test_started" && !started.has(test)) {
       started.add(test);
       session.testBegan();
     } else if (name === "hook_start" || name === "test_fn_start") {
@@ -114,6 +116,8 @@ export default async function run(
   const earlier = takeOverClock(modern);
   // From out here, so that they keep no sandbox alive, and before the test file can import them.
   switchboard();
+  // Loaded by a test file, its housekeeping would be reported as that file's open handle.
+  require(join(__dirname, "tickline.node"));
   // Inside the sandbox, so that its errors and promises are the test's own kind.
   runtime.requireInternalModule(join(__dirname, "index.js"));
   const api: OwnApi = environment.global[OWN_API];
@@ -121,8 +125,8 @@ export default async function run(
   // Under Jest, suites count on `node:timers` for the real functions.
   api.realm.reach.timers = false;
   replaceFakeTimers(modern, api, config);
-  followTests(environment, session);
-  if (earlier !== undefined) modern.useFakeTimers(earlier);
+  // By then circus has taken the real `setTimeout` for its own timeouts.
+  followTests(environment, session, () => earlier && modern.useFakeTimers(earlier));
   try {
     return await circus(globalConfig, config, environment, runtime, ...rest);
   } finally {
