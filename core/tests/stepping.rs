@@ -59,3 +59,18 @@ fn tokens_edited_together_are_listed_in_arming_order() {
     assert_eq!(listed, [(1, 130), (3, i64::MAX), (4, 110)]);
     assert_eq!(clock.pending(), 4);
 }
+
+#[test]
+fn an_advance_waits_for_an_event_loop_that_is_briefly_blocked() {
+    let clock = Scheduler::new_virtual(0).unwrap();
+    clock.set_due_waker(Some(std::task::Waker::noop().clone()));
+    clock.arm(5, Class::Ordinary, Timer::Token(1)).unwrap();
+    std::thread::scope(|scope| {
+        let advancer = scope.spawn(|| clock.advance_blocking(Goal::To(10)));
+        while clock.now_ns() == 0 && !advancer.is_finished() {
+            tickline::os::Parker::default().park(Some(Duration::from_millis(20)));
+        }
+        assert_eq!((clock.now_ns(), clock.take_due()), (5, Ok(Some((1, 5)))));
+        advancer.join().unwrap().unwrap();
+    });
+}

@@ -1,4 +1,5 @@
 // Seeded random programs, which must give the same log here as on the published fake-timers.
+// They never call `refresh`, after which fake-timers can fire unrelated timers out of order.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -59,14 +60,7 @@ class Program {
   }
 
   arm(method, ...rest) {
-    const callback = this.callback();
-    const entry = { method };
-    const fire = (...args) => {
-      entry.isOver = true;
-      callback(...args);
-    };
-    entry.handle = this.clock[method](fire, ...rest);
-    this.#armed.push(entry);
+    this.#armed.push({ method, handle: this.clock[method](this.callback(), ...rest) });
   }
 
   armInterval() {
@@ -82,7 +76,6 @@ class Program {
 
   clear(entry) {
     if (entry === undefined) return;
-    entry.isOver = true;
     this.clock[CLEARERS[entry.method]](this.pick([entry.handle, Number(entry.handle)]));
   }
 
@@ -104,11 +97,6 @@ class Program {
       () => clock.queueMicrotask(this.callback("job")),
       () => Promise.resolve().then(this.callback("promise")),
       () => this.clear(this.pick(this.#armed)),
-      () => {
-        const entry = this.pick(this.#armed);
-        // fake-timers revives a cleared timer, and gives a fired one its old place among ties.
-        if (entry?.method === "setTimeout" && !entry.isOver) entry.handle.refresh();
-      },
       () => {
         if (!this.usesFractions || source === "program")
           clock.setSystemTime(clock.now + this.pick([-500, 7, 86_400_000]));

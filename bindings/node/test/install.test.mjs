@@ -169,6 +169,16 @@ test("a timer that has fired can be refreshed, and goes last among its ties", ()
   assert.deepEqual(fired, ["refreshed", "other", "refreshed"]);
 });
 
+test("refreshing a pending timer starts its delay again, and disturbs no other", () => {
+  clock = install();
+  const fired = [];
+  const handles = [4, 4, 4, 6, 3].map((delay, index) => setTimeout(() => fired.push(`${index}@${Date.now()}`), delay));
+  clock.tick(1);
+  handles[4].refresh();
+  clock.runAll();
+  assert.deepEqual(fired, ["0@4", "1@4", "2@4", "4@4", "3@6"]);
+});
+
 test("faked dates and formatters are the real thing", () => {
   const before = new Date();
   clock = install({ now: "2030-01-02T00:00:00Z" });

@@ -106,6 +106,9 @@ impl State {
         if std::mem::replace(&mut self.is_signalled, is_due) == is_due {
             return;
         }
+        if is_due {
+            self.signalled_at_ns = os::real_ns();
+        }
         self.to_wake
             .extend(self.due_waker.clone().filter(|_| is_due));
         #[cfg(unix)]

@@ -8,6 +8,10 @@ use crate::driver::{Manner, Observation};
 use crate::error::NoticeKind;
 use crate::os;
 
+/// How long an event loop may seem blocked before its timers are left to fire late. A runtime's
+/// main thread often waits a moment for its collector or its compiler, which are not on the clock.
+const DISPATCH_PATIENCE_NS: i64 = 500_000_000;
+
 /// What an advancer knows about its own work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Own<'a> {
@@ -75,6 +79,9 @@ impl Observer {
     ) -> Finding {
         let mut finding = self.own_finding(own);
         finding.merge(state.strongest_claim(self.thread));
+        if self.awaits_dispatch(state) {
+            finding.merge(Finding::running(Subject::Named("the event loop".into())));
+        }
         if finding.observation >= Observation::Running || !self.needs_census(state) {
             return finding;
         }
@@ -135,6 +142,14 @@ impl Observer {
             return Finding::new(Observation::Stirred, subject, "has been busy");
         }
         finding
+    }
+
+    /// Whether another thread has just been given a callback to dispatch.
+    fn awaits_dispatch(&self, state: &mut State) -> bool {
+        !state.runs_callbacks(self.thread)
+            && state.first_due().is_some()
+            && os::real_ns() - state.signalled_at_ns
+                < DISPATCH_PATIENCE_NS.min(state.stall_limit_ns / 2)
     }
 
     fn own_finding(&mut self, own: Own<'_>) -> Finding {

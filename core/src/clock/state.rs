@@ -44,6 +44,8 @@ pub struct State {
     pub readiness: Option<os::Readiness>,
     pub due_waker: Option<Waker>,
     pub is_signalled: bool,
+    /// The real time at which there last began to be something to dispatch.
+    pub signalled_at_ns: i64,
     pub pump: Option<Pump>,
     pub link: Option<Arc<Link>>,
     /// The earliest deadline, as the link or the pump last heard it.
@@ -96,6 +98,7 @@ impl State {
             readiness: None,
             due_waker: None,
             is_signalled: false,
+            signalled_at_ns: 0,
             pump: None,
             link: None,
             published: None,
