@@ -49,7 +49,7 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
   engine.skips += skips;
   // fake-timers lets the next timer in ahead of promises that a job resolves. Law 2 does not.
   const settlesJobs = engine.shared || style === Style.Skip || STRICT_GOALS.includes(plan.goal);
-  // The pump turns the loop before it starts an advance.
+  // The pump turns the loop before it starts an advance, as we do after each timer.
   let hasSettled = !settlesJobs;
   let isTicking = style === Style.Tick;
   if (isTicking) engine.ticking = true;
@@ -94,7 +94,7 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
       } else if (plan.check?.()) {
         yield 0;
       }
-      hasSettled = false;
+      hasSettled = step >= 0 && !settlesJobs;
     }
   } finally {
     if (isTicking) engine.ticking = false;

@@ -137,7 +137,12 @@ export class BaseClock {
   /** Keeps time from moving, for as long as it takes, until released. */
   hold(): Hold {
     const hold = native.hold(this.#engine.id);
-    const release = () => native.release(hold);
+    this.#engine.holds ??= new Set();
+    const holds = this.#engine.holds.add(hold);
+    const release = () => {
+      holds.delete(hold);
+      native.release(hold);
+    };
     return { release, [Symbol.dispose]: release };
   }
 

@@ -51,6 +51,12 @@ export class Engine {
   follower: Follower | undefined;
   /** Whether the user has chosen the stall limit, which a test runner then leaves alone. */
   hasOwnStallLimit = false;
+  /** Whether time here is always moving, as far as a delay of 0 is concerned. */
+  isAttached = false;
+  /** Set by whoever skips for one function, each time that function is woken. */
+  mainTaskWoke = false;
+  /** Unreleased holds, which the garbage collector must not release. */
+  holds: Set<object> | undefined;
 
   /** By slot. A free slot holds the number of the next free one. */
   #timers: (Timer | number)[] = [];
@@ -84,7 +90,9 @@ export class Engine {
   }
 
   static attached(): Engine {
-    return new Engine(native.newAttached()).follow(true);
+    const engine = new Engine(native.newAttached()).follow(true);
+    engine.isAttached = true;
+    return engine;
   }
 
   /** From now on, time may be moved by another thread or process, or by a C library. */
@@ -229,7 +237,8 @@ export class Engine {
     ints[Int.Clock] = this.id;
     ints[Int.Item] = advance;
     ints[Int.Mode] = own;
-    ints[Int.Detail] = watchesSockets ? 1 : 0;
+    ints[Int.Detail] = (watchesSockets ? 1 : 0) | (this.mainTaskWoke ? 2 : 0);
+    this.mainTaskWoke = false;
     this.#stale = true;
     try {
       hot.step();

@@ -125,7 +125,9 @@ class Program {
     this.#ticks += ticks;
     try {
       const result = this.clock[method](this.length()) ?? "done";
-      return result instanceof Promise ? result.then(ended, ended) : ended(result);
+      // How many microtasks it takes for the promise to settle is not promised.
+      const later = (outcome) => new Promise(setImmediate).then(() => ended(outcome));
+      return result instanceof Promise ? result.then(later, later) : ended(result);
     } catch (error) {
       return ended(error);
     }

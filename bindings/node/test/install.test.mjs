@@ -172,7 +172,9 @@ test("a timer that has fired can be refreshed, and goes last among its ties", ()
 test("refreshing a pending timer starts its delay again, and disturbs no other", () => {
   clock = install();
   const fired = [];
-  const handles = [4, 4, 4, 6, 3].map((delay, index) => setTimeout(() => fired.push(`${index}@${Date.now()}`), delay));
+  const handles = [4, 4, 4, 6, 3].map((delay, index) =>
+    setTimeout(() => fired.push(`${index}@${Date.now()}`), delay),
+  );
   clock.tick(1);
   handles[4].refresh();
   clock.runAll();

@@ -7,6 +7,7 @@ import { createReadStream, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { get } from "node:http";
 import { connect, createServer } from "node:net";
+import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { afterEach, test } from "node:test";
 import { fileURLToPath } from "node:url";
@@ -39,6 +40,16 @@ test("fetch, response bodies and file streams complete, while the user's jobs wa
   assert.deepEqual(ran, []);
   clock.tick(0);
   assert.deepEqual(ran, ["tick", "microtask", "immediate"]);
+});
+
+test("a faked function that Node has kept still serves it after uninstall", async (t) => {
+  clock = install();
+  const kept = process.nextTick;
+  clock.uninstall();
+  const { nextTick } = process;
+  process.nextTick = kept;
+  t.after(() => Object.assign(process, { nextTick }));
+  assert.equal(await text(Readable.from(["flowed"])), "flowed");
 });
 
 const WORK = {

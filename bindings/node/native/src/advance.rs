@@ -143,7 +143,13 @@ impl Clock {
     }
 
     #[inline]
-    pub fn step(&self, index: usize, own: Own<'_>, sockets: OwnSockets) -> Result<Step> {
+    pub fn step(
+        &self,
+        index: usize,
+        own: Own<'_>,
+        sockets: OwnSockets,
+        main_task_woke: bool,
+    ) -> Result<Step> {
         loop {
             let mut runs = self.runs.borrow_mut();
             let run = runs.get(index);
@@ -156,6 +162,9 @@ impl Clock {
                 return Ok(Step::Done);
             };
             advance.watch_sockets(sockets);
+            if main_task_woke {
+                advance.main_task_woke();
+            }
             let step = advance.step_with(own);
             self.runs.borrow_mut().get(index).advance = Some(advance);
             if !matches!(step, Ok(Step::Done)) || !self.goes_on_afresh(index)? {

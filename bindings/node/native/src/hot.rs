@@ -20,6 +20,10 @@ const SETTLE: i32 = -2;
 const WAIT: i32 = -3;
 const CHECK: i32 = -4;
 
+/// What JavaScript may say with a step.
+const WATCHES_SOCKETS: i32 = 1;
+const MAIN_TASK_WOKE: i32 = 2;
+
 fn flush(registers: &Registers, _: sys::napi_env) -> Result<()> {
     registers.flush()
 }
@@ -70,15 +74,18 @@ fn step(registers: &Registers, env: sys::napi_env) -> Result<()> {
         1 => Own::Running("this thread's file, network or crypto work (see `waitForIo`)"),
         _ => Own::Awaiting("a connection or a name look-up by this thread"),
     };
-    let sockets = match registers.detail.get() {
+    let sockets = match registers.detail.get() & WATCHES_SOCKETS {
         0 => OwnSockets::Default,
         _ => EventLoop::of(env)
             .descriptor()
             .map_or(OwnSockets::All, OwnSockets::InEpoll),
     };
-    let step = registers
-        .named_clock()?
-        .step(registers.item.get() as usize, own, sockets)?;
+    let step = registers.named_clock()?.step(
+        registers.item.get() as usize,
+        own,
+        sockets,
+        registers.detail.get() & MAIN_TASK_WOKE != 0,
+    )?;
     match step {
         Step::Fire { token, deadline_ns } => registers.set_fired(token, deadline_ns),
         Step::Settle => registers.item.set(SETTLE),

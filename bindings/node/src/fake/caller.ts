@@ -1,5 +1,8 @@
 import type { Callback } from "../timer.js";
 
+/** These call what the user has given them: `promisify`, emitters, and our own timers. */
+const GO_BETWEENS = new Set(["node:internal/util", "node:events", "node:async_hooks"]);
+
 const firstFile = (_: Error, frames: NodeJS.CallSite[]) => frames[0]?.getFileName();
 
 /**
@@ -14,8 +17,7 @@ export function isCalledByNode(api: Callback): boolean {
     Error.stackTraceLimit = 1;
     Error.captureStackTrace(trace, api);
     const file = trace.stack;
-    // `util.promisify` calls on the user's behalf.
-    return typeof file === "string" && file.startsWith("node:") && file !== "node:internal/util";
+    return typeof file === "string" && file.startsWith("node:") && !GO_BETWEENS.has(file);
   } finally {
     Error.prepareStackTrace = prepareStackTrace;
     Error.stackTraceLimit = stackTraceLimit;

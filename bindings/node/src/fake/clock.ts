@@ -224,7 +224,11 @@ export class FakeClock extends BaseClock {
     this.#stopTicking?.();
     this.#stopTicking = undefined;
     if (mode === "interval") {
-      const interval = real.setInterval(() => this.tick(delta), delta);
+      // Other processes may need this one's I/O, which only an async tick serves.
+      const interval = real.setInterval(
+        () => (this.#engine.shared ? this.tickAsync : this.tick)(delta),
+        delta,
+      );
       this.#stopTicking = () => real.clearInterval(interval);
     } else if (mode === "nextAsync") {
       this.#stopTicking = skipInBackground(this.#engine, Style.Single);
@@ -256,7 +260,8 @@ export class FakeClock extends BaseClock {
   }
 
   #isForNode(api: Callback): boolean {
-    return this.restore !== undefined && isCalledByNode(api);
+    // Only an installed function has a clock. Node may keep one after it is uninstalled.
+    return "clock" in api && isCalledByNode(api);
   }
 
   #addJob(

@@ -207,7 +207,7 @@ export class Schedule {
     const { engine } = this;
     const { kind, delayMs } = handle;
     // Without this, a callback that arms itself again would keep a tick from ending.
-    const firstMs = delayMs === 0 && engine.ticking ? 1 : delayMs;
+    const firstMs = delayMs === 0 && (engine.ticking || engine.isAttached) ? 1 : delayMs;
     const timerClass =
       kind === "Immediate"
         ? Class.Immediate

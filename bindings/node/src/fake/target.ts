@@ -1,5 +1,6 @@
 /** What a global object offers to be faked. */
 
+import { real } from "../real.js";
 import type { Callback } from "../timer.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: any object can stand in for the global one.
@@ -55,9 +56,7 @@ export class Target {
     }
     this.timers = timers as Timers;
     this.present = Object.keys(timers).filter((name) => timers[name]) as FakeMethod[];
-    const probe = global.setTimeout?.(() => {}, 0);
-    if (probe !== undefined) global.clearTimeout?.(probe);
-    this.handlesAreObjects = typeof probe === "object";
+    this.handlesAreObjects = global.setTimeout === real.setTimeout || givesObjects(global);
   }
 
   holderOf(name: string): Loose {
@@ -67,6 +66,12 @@ export class Target {
   callReal(name: FakeMethod, ...args: unknown[]): unknown {
     return (this.timers[name] as Callback | undefined)?.apply(this.global, args);
   }
+}
+
+function givesObjects(global: Loose): boolean {
+  const probe = global.setTimeout?.(() => {}, 0);
+  if (probe !== undefined) global.clearTimeout?.(probe);
+  return typeof probe === "object";
 }
 
 function isFakeable(name: FakeMethod, value: Loose | undefined): boolean {

@@ -56,6 +56,7 @@ export class ExecutionContext<Kind extends Clock = VirtualClock> {
     return new Promise((resolve) => {
       const id = this.timers.setTimeout(() => {
         this.#sleeps.delete(id);
+        this.clock.engine.mainTaskWoke = true;
         resolve();
       }, ms);
       if (this.#isInWarp || !(this.clock instanceof VirtualClock)) return;
@@ -98,6 +99,7 @@ export class ExecutionContext<Kind extends Clock = VirtualClock> {
 
   async #run<Result>(start: () => Result): Promise<Awaited<Result>> {
     this.#isInWarp = true;
+    this.clock.engine.mainTaskWoke = true;
     const result = (async () => await start())().finally(() => {
       this.#isInWarp = false;
       this.clock.engine.pump?.wake();
