@@ -299,3 +299,17 @@ fn a_panic_does_not_cross_the_c_boundary() {
         Handle::free(handle);
     }
 }
+
+#[test]
+fn a_real_sleep_that_comes_due_as_it_starts_still_ends() {
+    let (done, has_ended) = mpsc::channel();
+    thread::spawn(move || {
+        let clock = Scheduler::system();
+        for delay_ns in (0..50_000).step_by(25) {
+            let deadline_ns = clock.now_ns() + delay_ns;
+            clock.sleep_until_blocking(deadline_ns).unwrap();
+        }
+        done.send(()).unwrap();
+    });
+    has_ended.recv_timeout(Duration::from_secs(60)).unwrap();
+}

@@ -96,6 +96,9 @@ impl State {
         {
             return;
         }
+        // This thread may be unlocking in order to block, and a thread does not wake itself.
+        let own = self.roster.get_mut(current_key());
+        self.to_wake.extend(own.and_then(|own| own.waker()));
         while let Some(due) = self.timeline.pop_due(now_ns) {
             self.release(due);
         }
