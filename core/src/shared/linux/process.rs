@@ -1,20 +1,27 @@
 //! Another process, held by a descriptor so that a reused pid is never signalled.
+//!
+//! Valgrind and some sandboxes have no such descriptors. There, its start time tells it apart.
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rustix::io::Errno;
 use rustix::process::{
-    Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, pidfd_open, pidfd_send_signal, waitid,
+    Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, kill_process, pidfd_open, pidfd_send_signal,
+    waitid,
 };
 
 use crate::census::children_of;
-use crate::os::wait_readable;
+use crate::os::procfs::{boottime_ns, is_alive};
+use crate::os::{real_ns, sleep, wait_readable};
 use crate::shared::Exit;
 
 /// A killed process is gone in milliseconds, unless it is stuck on a device.
 const DYING_LIMIT: Duration = Duration::from_secs(2);
+/// How often to look at a process that has no descriptor.
+pub(super) const LOOK_AGAIN: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
@@ -26,26 +33,53 @@ pub enum Standing {
 
 #[derive(Debug)]
 pub struct Process {
-    pid: i32,
+    pid: Pid,
+    opened_ns: i64,
     /// Readable once the process has ended.
-    pub(super) descriptor: OwnedFd,
+    pub(super) descriptor: Option<OwnedFd>,
 }
 
 impl Process {
     pub fn open(pid: i32) -> Option<Self> {
-        let descriptor = pidfd_open(Pid::from_raw(pid)?, PidfdFlags::empty()).ok()?;
-        Some(Self { pid, descriptor })
+        let pid = Pid::from_raw(pid)?;
+        let descriptor = match pidfd_open(pid, PidfdFlags::empty()) {
+            Err(Errno::NOSYS | Errno::PERM) => None,
+            opened => Some(opened.ok()?),
+        };
+        Some(Self {
+            pid,
+            opened_ns: boottime_ns(),
+            descriptor,
+        })
+    }
+
+    pub(super) fn ends_within(&self, limit: Duration) -> bool {
+        if let Some(descriptor) = &self.descriptor {
+            return wait_readable(descriptor.as_fd(), Some(limit));
+        }
+        let end_ns = real_ns() + limit.as_nanos() as i64;
+        while is_alive(self.pid.as_raw_pid(), self.opened_ns) {
+            if real_ns() >= end_ns {
+                return false;
+            }
+            sleep(LOOK_AGAIN);
+        }
+        true
     }
 
     /// Leaves the status for the process's launcher to take.
     pub fn standing(&self) -> Standing {
-        if !wait_readable(self.descriptor.as_fd(), Some(Duration::ZERO)) {
+        if !self.ends_within(Duration::ZERO) {
             return Standing::Running;
         }
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        let status = waitid(WaitId::PidFd(self.descriptor.as_fd()), options)
-            .ok()
-            .flatten();
+        let id = self
+            .descriptor
+            .as_ref()
+            .map_or(WaitId::Pid(self.pid), |descriptor| {
+                WaitId::PidFd(descriptor.as_fd())
+            });
+        let status = waitid(id, options).ok().flatten();
         let exit = status.and_then(|status| {
             status
                 .exit_status()
@@ -56,7 +90,10 @@ impl Process {
     }
 
     fn signal(&self, signal: Signal) -> bool {
-        pidfd_send_signal(&self.descriptor, signal).is_ok()
+        match &self.descriptor {
+            Some(descriptor) => pidfd_send_signal(descriptor, signal).is_ok(),
+            None => !self.ends_within(Duration::ZERO) && kill_process(self.pid, signal).is_ok(),
+        }
     }
 
     pub fn terminate(&self) {
@@ -71,14 +108,14 @@ impl Process {
         while let Some(process) = processes.get(index) {
             // Stopped, it starts no more children while we list them.
             if process.signal(Signal::STOP) {
-                let children = children_of(process.pid);
+                let children = children_of(process.pid.as_raw_pid());
                 processes.extend(children.into_iter().filter_map(Self::open));
             }
             index += 1;
         }
         processes.retain(|process| process.signal(Signal::KILL));
         for process in &processes {
-            wait_readable(process.descriptor.as_fd(), Some(DYING_LIMIT));
+            process.ends_within(DYING_LIMIT);
         }
     }
 }

@@ -11,6 +11,7 @@ use rustix::fs::{CWD, FileType, Mode, OFlags};
 use rustix::io::Errno;
 use tickline_model::page::Wake;
 
+use super::process::LOOK_AGAIN;
 use super::{Directory, Process};
 use crate::error::{Error, Result};
 
@@ -73,16 +74,22 @@ impl Doorbell {
 
     /// False if the owner has died.
     pub fn wait(&self, limit: Option<Duration>) -> bool {
-        let owner = self.owner.as_ref().map(|owner| &owner.descriptor);
+        let owner = self
+            .owner
+            .as_ref()
+            .and_then(|owner| owner.descriptor.as_ref());
+        let polled = self.owner.as_ref().filter(|_| owner.is_none());
+        let limit = limit.into_iter().chain(polled.map(|_| LOOK_AGAIN)).min();
         let mut watched =
             [&self.pipe, owner.unwrap_or(&self.pipe)].map(|fd| PollFd::new(fd, PollFlags::IN));
         let count = 1 + usize::from(owner.is_some());
         let _ = poll(
             &mut watched[..count],
-            limit.and_then(|limit| limit.try_into().ok()).as_ref(),
+            limit.and_then(crate::os::own_timeout).as_ref(),
         );
         let _ = rustix::io::read(&self.pipe, &mut [0; 256]);
         watched[1].revents().is_empty()
+            && !polled.is_some_and(|owner| owner.ends_within(Duration::ZERO))
     }
 }
 
