@@ -5,6 +5,7 @@ mod message;
 
 mod arguments;
 mod commands;
+mod gate;
 mod json;
 mod log;
 mod program;

@@ -41,7 +41,7 @@ fn machine_ns() -> i128 {
         tv_nsec: 0,
     };
     // SAFETY: the pointer is valid for a write.
-    unsafe { libc::clock_gettime(CLOCK, &mut time) };
+    unsafe { libc::clock_gettime(CLOCK, &mut time) }; // tickline: allow
     i128::from(time.tv_sec) * 1_000_000_000 + i128::from(time.tv_nsec)
 }
 

@@ -42,6 +42,7 @@ def _wall_ns(moment: Freezable) -> int:
     if isinstance(moment, date):
         return _dates.utc_ns(_dates.midnight(moment))
     if moment is None or isinstance(moment, timedelta):
+        # tickline: allow, since this is relative to the date that the caller sees
         return time.time_ns() + signed_ns(moment or 0)
     if isinstance(moment, Iterator):
         return _wall_ns(next(moment))

@@ -92,6 +92,7 @@ async def _settle(ready: Any) -> bool:
     """Turns the loop until a whole turn has had nothing for any other task."""
     for _ in range(_MOST_TURNS):
         was_alone = not ready
+        # tickline: allow, since it only yields
         await asyncio.sleep(0)
         if was_alone and not ready:
             return True
@@ -126,4 +127,5 @@ async def advance(
 async def let_others_run() -> None:
     """For a sleep that is due at once, so that a loop of them starves nobody."""
     running_loop()
+    # tickline: allow, since it only yields
     await asyncio.sleep(0)

@@ -44,6 +44,7 @@ def _resolve(destination: Destination) -> tuple[int, str | None]:
     if isinstance(destination, date):
         return _wall_ns(_dates.midnight(destination), NaiveMode.UTC, destination), None
     if destination is None or isinstance(destination, timedelta):
+        # tickline: allow, since this is relative to the date that the caller sees
         return time.time_ns() + signed_ns(destination or 0), None
     if isinstance(destination, Generator):
         return _resolve(next(destination))

@@ -1,7 +1,7 @@
 //! The environment that puts a new process on a timeline.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::Mutex;
@@ -109,29 +109,40 @@ fn nameable(directory: &Directory, library: PathBuf) -> Result<PathBuf> {
 }
 
 fn find_preload() -> Result<PathBuf> {
-    let given = std::env::var_os(PRELOAD_VARIABLE).map(PathBuf::from);
-    let candidates = match given.or_else(|| PRELOAD_PATH.lock().clone()) {
-        Some(path) => vec![path],
-        None => {
-            let module = super::platform::own_module().unwrap_or_default();
-            ["..", "../..", "../../lib"]
-                .map(|folder| module.join(folder).join(PRELOAD_FILE))
-                .into()
-        }
-    };
-    let tidy = |path: &PathBuf| {
-        path.components().fold(PathBuf::new(), |mut tidy, part| {
-            match part {
-                std::path::Component::ParentDir => drop(tidy.pop()),
-                part => tidy.push(part),
-            }
-            tidy
-        })
-    };
-    candidates.iter().find_map(|path| tidy(path).canonicalize().ok()).ok_or_else(|| {
+    let missing = |path: &Path| {
         Error::Unsupported(format!(
             "cannot find the preload library at {}\nhelp: set {PRELOAD_VARIABLE} to its path, or turn the preload off for a program that links tickline",
-            tidy(&candidates[0]).display()
+            path.display()
         ))
-    })
+    };
+    let given = std::env::var_os(PRELOAD_VARIABLE).map(PathBuf::from);
+    if let Some(path) = given.or_else(|| PRELOAD_PATH.lock().clone()) {
+        return path.canonicalize().map_err(|_| missing(&path));
+    }
+    let module = super::platform::own_module().unwrap_or_default();
+    let folder = module.parent().unwrap_or(&module);
+    let above = folder.parent().unwrap_or(folder);
+    let installed = [folder, above, &above.join("lib")]
+        .into_iter()
+        .filter(|folder| !is_anyones(folder))
+        .find_map(|folder| folder.join(PRELOAD_FILE).canonicalize().ok());
+    match installed {
+        Some(path) => Ok(path),
+        None => super::platform::carried_preload(PRELOAD_FILE)?
+            .ok_or_else(|| missing(&folder.join(PRELOAD_FILE))),
+    }
+}
+
+/// Another user could leave a library in a folder such as /tmp, or make /tmp/lib.
+fn is_anyones(folder: &Path) -> bool {
+    #[cfg(unix)]
+    let is_shared =
+        |found: std::fs::Metadata| std::os::unix::fs::MetadataExt::mode(&found) & 0o1002 == 0o1002;
+    #[cfg(not(unix))]
+    let is_shared = |_| false;
+    let maker = folder.parent().filter(|_| folder.ends_with("lib"));
+    [Some(folder), maker]
+        .into_iter()
+        .flatten()
+        .any(|folder| folder.metadata().is_ok_and(is_shared))
 }

@@ -109,6 +109,10 @@ impl Process {
     pub fn kill_trees(_: Vec<Self>) {}
 }
 
+pub fn carried_preload(_: &str) -> Result<Option<PathBuf>> {
+    Ok(None)
+}
+
 pub fn own_module() -> Option<PathBuf> {
     None
 }

@@ -4,6 +4,7 @@ mod advance;
 mod clock;
 mod completions;
 mod create;
+mod gate;
 mod list;
 mod logs;
 mod man;
@@ -28,6 +29,7 @@ pub enum Command {
     Remove(remove::Remove),
     #[command(subcommand)]
     Trace(trace::Trace),
+    Gate(gate::Gate),
     Completions(completions::Completions),
     Man(man::Man),
 }
@@ -46,6 +48,7 @@ impl Command {
             Self::List(command) => command.execute().map(done),
             Self::Remove(command) => command.execute(),
             Self::Trace(command) => command.execute(),
+            Self::Gate(command) => command.execute(),
             Self::Completions(command) => command.execute().map(done),
             Self::Man(command) => command.execute().map(done),
         }

@@ -3,6 +3,7 @@
 mod advance;
 mod clock;
 mod examples;
+mod gate;
 mod help;
 mod logs;
 mod run;

@@ -73,6 +73,7 @@ function timerMethods(): Record<string, (...args: never[]) => unknown> {
       // As in Vitest, jobs stay real unless they are asked for by name.
       if (config.toFake === undefined)
         config.toNotFake = [...(config.toNotFake ?? []), "nextTick", "queueMicrotask"];
+      // tickline: allow, since Vitest starts at the date
       if (api.realm.timeline === undefined) config.now ??= Date.now();
       useRealTimers();
       clock = api.install({ ...config, ignoreMissingTimers: true });

@@ -208,7 +208,7 @@ impl Directory {
 }
 
 /// The directory that holds this user's timelines.
-fn private_root() -> Result<PathBuf> {
+pub(super) fn private_root() -> Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
     let given = std::env::var_os(ROOT_VARIABLE).filter(|root| !root.is_empty());
     let root = given.unwrap_or_else(|| format!("/tmp/tickline-{user}").into());

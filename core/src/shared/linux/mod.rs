@@ -1,9 +1,11 @@
 //! Sharing on Linux.
 
+mod carried;
 mod directory;
 mod process;
 mod wake;
 
+pub(crate) use carried::carried_preload;
 pub use directory::Directory;
 pub(crate) use process::{Process, Standing, own_module};
 pub(crate) use wake::{Doorbell, Ringer};

@@ -1,0 +1,153 @@
+//! What a file's names stand for: its imports, its aliases, and its own definitions.
+
+mod c;
+mod javascript;
+mod python;
+mod rust;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::language::Language;
+use super::meaning::Meaning;
+use super::rules::GLOBAL_OBJECTS;
+use super::tokens::Tokens;
+
+pub use javascript::expression;
+
+type Path<'a> = Vec<&'a str>;
+
+/// An alias may name an alias; a circle of them ends here.
+const LONGEST_CHAIN: usize = 8;
+
+struct Binding<'a> {
+    /// `None` for the file's own variable, function or type.
+    target: Option<Path<'a>>,
+    scope: Range<usize>,
+}
+
+pub struct Names<'a> {
+    language: Language,
+    bindings: HashMap<&'a str, Vec<Binding<'a>>>,
+    /// Modules whose every name is imported.
+    globs: Vec<Path<'a>>,
+    /// For each token, whether it only introduces a name, and so is no use of one.
+    introduces: Vec<bool>,
+}
+
+impl<'a> Names<'a> {
+    pub fn of(tokens: &Tokens<'a>, language: Language) -> Self {
+        let mut names = Self {
+            language,
+            bindings: HashMap::new(),
+            globs: Vec::new(),
+            introduces: vec![false; tokens.len()],
+        };
+        let learn = match language {
+            Language::Rust => rust::learn,
+            Language::C | Language::Cpp => c::learn,
+            Language::Python => python::learn,
+            Language::JavaScript { .. } => javascript::learn,
+        };
+        for index in 0..tokens.len() {
+            if !names.introduces[index] {
+                learn(&mut names, tokens, index);
+            }
+        }
+        names
+    }
+
+    pub fn introduces(&self, index: usize) -> bool {
+        self.introduces[index]
+    }
+
+    /// What `path` may stand for at `index`. `is_called` tells a function from a variable of its name.
+    pub fn meanings(&self, path: &[&'a str], index: usize, is_called: bool) -> Vec<Meaning<'a>> {
+        let mut meanings = Vec::new();
+        self.expand(path, index, path.len() == 1 && !is_called, 0, &mut meanings);
+        meanings
+    }
+
+    fn expand(
+        &self,
+        path: &[&'a str],
+        index: usize,
+        is_bare: bool,
+        step: usize,
+        meanings: &mut Vec<Meaning<'a>>,
+    ) {
+        let Some((&first, rest)) = path.split_first().filter(|_| step < LONGEST_CHAIN) else {
+            return;
+        };
+        let all = self.bindings.get(first).into_iter().flatten();
+        let visible = all.filter(|binding| binding.scope.contains(&index));
+        let Some(innermost) = visible.clone().map(|binding| binding.scope.len()).min() else {
+            let is_global_object = self.language.is_javascript() && GLOBAL_OBJECTS.contains(&first);
+            let path = if is_global_object { rest } else { path };
+            meanings.push(Meaning {
+                path: path.into(),
+                is_unbound: true,
+            });
+            meanings.extend(self.globs.iter().map(|glob| Meaning {
+                path: [glob, path].concat(),
+                is_unbound: false,
+            }));
+            return;
+        };
+        let nearest = visible.filter(|binding| binding.scope.len() == innermost);
+        if is_bare && nearest.clone().any(|binding| binding.target.is_none()) {
+            return;
+        }
+        for target in nearest.filter_map(|binding| binding.target.as_deref()) {
+            let path = [target, rest].concat();
+            // A Python import is whole as it stands: in `from time import time`, the first is the module.
+            if self.language == Language::Python || target.first() == Some(&first) {
+                meanings.push(Meaning {
+                    path,
+                    is_unbound: false,
+                });
+            } else {
+                self.expand(&path, index, false, step + 1, meanings);
+            }
+        }
+    }
+
+    fn bind(&mut self, name: &'a str, target: Option<Path<'a>>, scope: Range<usize>) {
+        let bindings = self.bindings.entry(name).or_default();
+        if !bindings
+            .iter()
+            .any(|known| known.scope == scope && known.target == target)
+        {
+            bindings.push(Binding { target, scope });
+        }
+    }
+
+    fn introduce(&mut self, range: Range<usize>) {
+        let end = range.end.min(self.introduces.len());
+        self.introduces[range.start.min(end)..end].fill(true);
+    }
+
+    /// The word at `index` names something of the file's own.
+    fn define(&mut self, tokens: &Tokens<'a>, index: usize, scope: Range<usize>) {
+        if let Some(name) = tokens.word(index) {
+            self.bind(name, None, scope);
+            self.introduce(index..index + 1);
+        }
+    }
+
+    /// Binds the import of `target`, whose name ends before `end`, where `as NAME` may stand.
+    /// Gives the index after it all.
+    fn import(
+        &mut self,
+        tokens: &Tokens<'a>,
+        target: Path<'a>,
+        end: usize,
+        scope: Range<usize>,
+    ) -> usize {
+        let alias = tokens.word(end + 1).filter(|_| tokens.code(end) == "as");
+        if let Some(name) = alias.or(target.last().copied()) {
+            self.bind(name, Some(target), scope);
+        }
+        if alias.is_some() { end + 2 } else { end }
+    }
+}

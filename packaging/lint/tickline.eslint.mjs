@@ -1,0 +1,48 @@
+// Keeps code on the injected clock. Written by `tickline gate --print eslint`.
+export default {
+  name: "tickline",
+  rules: {
+    "no-restricted-globals": [
+      "error",
+      {"message":"It arms a real timer; use clock.sleep().","name":"setTimeout"},
+      {"message":"It arms a real timer; use clock.sleep().","name":"requestAnimationFrame"},
+      {"message":"It arms a real timer; use clock.interval().","name":"setInterval"},
+    ],
+    "no-restricted-imports": [
+      "error",
+      {"importNames":["hrtime","uptime"],"message":"`hrtime` reads the real clock; use clock.now() or clock.nowNs(). `uptime` reads the real clock; use clock.now() or clock.nowNs().","name":"process"},
+      {"importNames":["hrtime","uptime"],"message":"`hrtime` reads the real clock; use clock.now() or clock.nowNs(). `uptime` reads the real clock; use clock.now() or clock.nowNs().","name":"node:process"},
+      {"importNames":["setTimeout","setInterval"],"message":"`setTimeout` arms a real timer; use clock.sleep(). `setInterval` arms a real timer; use clock.interval().","name":"timers"},
+      {"importNames":["setTimeout","setInterval"],"message":"`setTimeout` arms a real timer; use clock.sleep(). `setInterval` arms a real timer; use clock.interval().","name":"node:timers"},
+      {"importNames":["setTimeout","setInterval"],"message":"`setTimeout` arms a real timer; use clock.sleep(). `setInterval` arms a real timer; use clock.interval().","name":"timers/promises"},
+      {"importNames":["setTimeout","setInterval"],"message":"`setTimeout` arms a real timer; use clock.sleep(). `setInterval` arms a real timer; use clock.interval().","name":"node:timers/promises"},
+    ],
+    "no-restricted-properties": [
+      "error",
+      {"message":"It reads the real clock; use clock.now() or clock.nowNs().","object":"performance","property":"now"},
+      {"message":"It reads the real clock; use clock.now() or clock.nowNs().","object":"process","property":"hrtime"},
+      {"message":"It reads the real clock; use clock.now() or clock.nowNs().","object":"process","property":"uptime"},
+      {"message":"It reads the real clock; use clock.wallNs().","object":"Date","property":"now"},
+      {"message":"It reads the real clock; use clock.wallNs().","object":"Temporal","property":"Now"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"globalThis","property":"setTimeout"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"global","property":"setTimeout"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"window","property":"setTimeout"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"self","property":"setTimeout"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"globalThis","property":"requestAnimationFrame"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"global","property":"requestAnimationFrame"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"window","property":"requestAnimationFrame"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"self","property":"requestAnimationFrame"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"AbortSignal","property":"timeout"},
+      {"message":"It arms a real timer; use clock.sleep().","object":"promises","property":"setTimeout"},
+      {"message":"It arms a real timer; use clock.interval().","object":"globalThis","property":"setInterval"},
+      {"message":"It arms a real timer; use clock.interval().","object":"global","property":"setInterval"},
+      {"message":"It arms a real timer; use clock.interval().","object":"window","property":"setInterval"},
+      {"message":"It arms a real timer; use clock.interval().","object":"self","property":"setInterval"},
+      {"message":"It arms a real timer; use clock.interval().","object":"promises","property":"setInterval"},
+    ],
+    "no-restricted-syntax": [
+      "error",
+      {"message":"It reads the real clock; use clock.wallNs().","selector":":matches(NewExpression, CallExpression)[callee.name='Date'][arguments.length=0]"},
+    ],
+  },
+};
