@@ -66,6 +66,25 @@ function reads(read) {
   });
 }
 
+/** Resident memory, so that what the addon holds outside the JavaScript heap counts too. */
+function bytesEach(keepsHandles) {
+  const all = delays(1_000_000);
+  const handles = all.map(() => null);
+  const clock = installer()();
+  const resident = () => {
+    for (let pass = 0; pass < 3; pass++) global.gc();
+    return process.memoryUsage.rss();
+  };
+  const before = resident();
+  for (let index = 0; index < all.length; index++) {
+    const handle = setTimeout(count, all[index]);
+    if (keepsHandles) handles[index] = handle;
+  }
+  const bytes = resident() - before;
+  clock.uninstall();
+  return bytes / handles.length;
+}
+
 const cases = {
   install() {
     const install = installer();
@@ -107,20 +126,8 @@ const cases = {
   // biome-ignore lint/complexity/useDateNow: the constructor is what is measured.
   date: () => reads(() => new Date().valueOf()),
   now: () => reads(() => Date.now()),
-  /** Resident memory, so that what the addon holds outside the JavaScript heap counts too. */
-  memory() {
-    const all = delays(1_000_000);
-    const clock = installer()();
-    const resident = () => {
-      for (let pass = 0; pass < 3; pass++) global.gc();
-      return process.memoryUsage.rss();
-    };
-    const before = resident();
-    for (const delay of all) setTimeout(count, delay);
-    const bytes = (resident() - before) / all.length;
-    clock.uninstall();
-    return bytes;
-  },
+  memory: () => bytesEach(true),
+  dropped: () => bytesEach(false),
   load() {
     const before = realNs();
     require(PACKAGES[implementation]);

@@ -16,7 +16,8 @@ const ROWS = [
   ["interval", "one interval (ns a firing)", { "fake-timers": 2, "node:test": null }],
   ["date", "new Date() (ns)", { "fake-timers": 8 }],
   ["now", "Date.now() (ns)", { "fake-timers": 1 }],
-  ["memory", "resident bytes a pending timer", { "fake-timers": 3, "node:test": null }],
+  ["memory", "resident bytes a timer, handle kept", { "fake-timers": 3, "node:test": null }],
+  ["dropped", "resident bytes a timer, handle dropped", { "fake-timers": 3, "node:test": null }],
   ["load", "require (ns)", { "fake-timers": 2 }],
 ];
 
@@ -34,7 +35,7 @@ console.log("| --- | --: | --: | --: |");
 for (const [name, title, targets] of ROWS) {
   if (chosen.length > 0 && !chosen.includes(name)) continue;
   const best = {};
-  for (let turn = 0; turn < ({ load: 15, "1M": 1, memory: 1 }[name] ?? 3); turn++) {
+  for (let turn = 0; turn < ({ load: 15, "1M": 1, memory: 1, dropped: 1 }[name] ?? 3); turn++) {
     for (const implementation of ["tickline", ...Object.keys(targets)]) {
       best[implementation] = Math.min(
         best[implementation] ?? Infinity,

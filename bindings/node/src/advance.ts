@@ -15,7 +15,7 @@ export const SETTLE = -1;
 
 const STRICT_GOALS = [Goal.By, Goal.To, Goal.Suspend];
 
-export type Run<Result = void> = Generator<number, Result, void>;
+export type Run<Result = unknown> = Generator<number, Result, void>;
 
 /** When `engine.ticking` is set, and when faked jobs run. Suites written for fake-timers see both. */
 export enum Style {
@@ -38,9 +38,12 @@ export interface Plan {
   onFire?: (timer: Timer) => void;
   /** Tests an advance-until's condition. Says whether that has started work. */
   check?: () => boolean;
+  /** Called once the goal is reached, even if a timer has thrown. */
+  onEnd?: () => void;
 }
 
-export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
+/** Gives the date at its end. */
+export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run<number> {
   const { style, isOver, onFire } = plan;
   const { jobs } = engine;
   const errors: unknown[] = [];
@@ -101,7 +104,9 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run {
     engine.skips -= skips;
     engine.end(advance);
   }
+  plan.onEnd?.();
   if (errors.length > 0) throw errors[0];
+  return engine.wallMs();
 }
 
 /** Moves to a goal, firing every timer on the way even if one throws. */
@@ -110,14 +115,14 @@ export function tick(engine: Engine, goal: Goal, ms: number, ns: number, isAsync
 }
 
 /** Lets work in this process and in the others finish, without moving time. */
-export function* settle(engine: Engine, isAsync: boolean): Run {
+export function* settle(engine: Engine, isAsync: boolean): Run<void> {
   if (isAsync || engine.shared)
     yield* drive(engine, { goal: Goal.Settle, ms: 0, ns: 0, style: Style.Single }, isAsync);
   else engine.jobs.run();
 }
 
 /** Fires this process's next timer, if it has one. Jobs that its promises add are left waiting. */
-export function* next(engine: Engine, isAsync: boolean): Run {
+export function* next(engine: Engine, isAsync: boolean): Run<void> {
   yield* settle(engine, isAsync);
   let fired = false;
   const onFire = () => {
@@ -133,7 +138,7 @@ export function* next(engine: Engine, isAsync: boolean): Run {
 }
 
 /** Fires this process's timers until it has none, or until the watchdog's limit is passed. */
-export function* runAll(engine: Engine, isAsync: boolean): Run {
+export function* runAll(engine: Engine, isAsync: boolean): Run<void> {
   const { watchdog } = engine;
   let fired = 0;
   let last: Timer | undefined;

@@ -19,7 +19,7 @@ export function skipUntil(
   isOver: () => boolean,
   rank: Rank,
   style = Style.Skip,
-): Promise<void> {
+): Promise<unknown> {
   return submit(
     engine,
     drive(engine, { goal: Goal.Skip, ms: 0, ns: 0, style, isOver }, true),

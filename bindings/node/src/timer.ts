@@ -1,4 +1,4 @@
-import { AsyncResource } from "node:async_hooks";
+import { AsyncResource, executionAsyncId } from "node:async_hooks";
 
 // biome-ignore lint/suspicious/noExplicitAny: a callback takes whatever arguments it was armed with.
 export type Callback = (...args: any[]) => unknown;
@@ -8,7 +8,7 @@ export const NO_SLOT = -1;
 
 export const REPEATED_BY_CORE = -1;
 
-const MANUAL_DESTROY = { requireManualDestroy: true };
+const OPTIONS = { requireManualDestroy: true, triggerAsyncId: 0 };
 
 /** A callback, with the async context in which it was armed. The core holds its deadline. */
 export class Timer extends AsyncResource {
@@ -22,7 +22,9 @@ export class Timer extends AsyncResource {
 
   /** @internal */
   constructor(callback: Callback, args?: unknown[]) {
-    super("TicklineTimer", MANUAL_DESTROY);
+    // As an integer it is kept in the timer itself. Node's own default is a float, in a box of its own.
+    OPTIONS.triggerAsyncId = executionAsyncId() >>> 0;
+    super("TicklineTimer", OPTIONS);
     // It holds nothing open, so a runner's leak detector should not count it. The context stays.
     this.emitDestroy();
     this.slot = NO_SLOT;

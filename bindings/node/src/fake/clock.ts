@@ -1,7 +1,7 @@
 /** A clock with the methods of a fake-timers clock. They all work unbound. */
 
 import { promisify } from "node:util";
-import { next, type Run, runAll, runNow, Style, settle, tick } from "../advance.js";
+import { drive, next, type Run, runAll, runNow, Style, settle } from "../advance.js";
 import { BaseClock } from "../clock.js";
 import { Engine } from "../engine.js";
 import { setRuntimeImmediate } from "../loop.js";
@@ -178,7 +178,7 @@ export class FakeClock extends BaseClock {
   tick = (length?: TickLength): number => runNow(this.#tick(Goal.Tick, length, false));
 
   /** As `tick`, letting promises and I/O settle between timers. */
-  tickAsync = (length?: TickLength): Promise<number> =>
+  tickAsync = async (length?: TickLength): Promise<number> =>
     submit(this.#engine, this.#tick(Goal.Tick, length, true));
 
   /** Advances in one leap, so that each timer on the way fires at most once. */
@@ -287,29 +287,30 @@ export class FakeClock extends BaseClock {
     return this.now;
   }
 
-  *#tick(goal: Goal, length: TickLength | undefined, isAsync: boolean): Run<number> {
-    const engine = this.#engine;
+  #tick(goal: Goal, length: TickLength | undefined, isAsync: boolean): Run<number> {
     const lengthMs = tickMs(length, this);
-    let ms = Math.floor(lengthMs);
-    let ns =
-      goal === Goal.Jump || ms === lengthMs ? 0 : Math.floor((lengthMs * NS_PER_MS) % NS_PER_MS);
-    if (ns > 0 && !engine.shared) {
-      ms += this.#stopwatch.carry(ns);
-      ns = 0;
-    }
-    // An endless tick would never get past an interval, so it is given the limit that `runAll` has.
-    if (ms === Infinity && goal === Goal.Tick) yield* runAll(engine, isAsync);
-    yield* tick(engine, goal, ms, ns, isAsync);
-    this.#schedule.runLoneIdle();
-    return this.now;
+    const ms = Math.floor(lengthMs);
+    if (ms === Infinity && goal === Goal.Tick) return this.#tickForEver(isAsync);
+    const isWhole = goal === Goal.Jump || ms === lengthMs;
+    const ns = isWhole ? 0 : Math.floor((lengthMs * NS_PER_MS) % NS_PER_MS);
+    if (this.#engine.shared) return this.#move(goal, ms, ns, isAsync);
+    return this.#move(goal, ms + this.#stopwatch.carry(ns), 0, isAsync);
+  }
+
+  #move(goal: Goal, ms: number, ns: number, isAsync: boolean): Run<number> {
+    const onEnd = () => this.#schedule.runLoneIdle();
+    return drive(this.#engine, { goal, ms, ns, style: Style.Tick, onEnd }, isAsync);
+  }
+
+  /** It would never get past an interval, so it is given the limit that `runAll` has. */
+  *#tickForEver(isAsync: boolean): Run<number> {
+    yield* runAll(this.#engine, isAsync);
+    return yield* this.#move(Goal.Tick, Infinity, 0, isAsync);
   }
 
   *#runToLast(isAsync: boolean): Run<number> {
-    const engine = this.#engine;
-    const last = native.lastRemaining(engine.id);
-    if (last === null) yield* settle(engine, isAsync);
-    else yield* tick(engine, Goal.Tick, last[0], last[1], isAsync);
-    this.#schedule.runLoneIdle();
-    return this.now;
+    const last = native.lastRemaining(this.#engine.id);
+    if (last === null) return yield* this.#withDate(settle(this.#engine, isAsync));
+    return yield* this.#move(Goal.Tick, last[0], last[1], isAsync);
   }
 }

@@ -10,6 +10,8 @@ const FIRST_ID = 1e12;
 /** A longer delay overflows, and counts as 1 ms. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
+const CLEARED = -1;
+
 export type Kind = "Timeout" | "Interval" | "Immediate" | "AnimationFrame" | "IdleCallback";
 
 let serial = 0;
@@ -30,8 +32,8 @@ export class Handle extends Timer {
   readonly #schedule: Schedule;
   /** @internal */ declare kind: Kind;
   /** @internal */ declare serial: number;
-  /** @internal */ declare delayMs: number;
-  /** @internal */ declare cleared: boolean;
+  /** @internal `CLEARED` once it has been. */
+  declare delayMs: number;
 
   /** @internal */
   constructor(
@@ -46,7 +48,6 @@ export class Handle extends Timer {
     this.kind = kind;
     this.serial = serial++;
     this.delayMs = delayMs;
-    this.cleared = false;
   }
 
   /** @internal */
@@ -70,7 +71,7 @@ export class Handle extends Timer {
 
   /** Starts its delay again, even if it has fired, unless it has been cleared. */
   refresh(): this {
-    if (!this.cleared) this.#schedule.rearm(this);
+    if (this.delayMs !== CLEARED) this.#schedule.rearm(this);
     return this;
   }
 
@@ -161,7 +162,7 @@ export class Schedule {
   }
 
   cancel(handle: Handle): void {
-    handle.cleared = true;
+    handle.delayMs = CLEARED;
     this.engine.cancel(handle);
   }
 
