@@ -64,7 +64,8 @@ impl Doorbell {
         let owner = self
             .owner
             .as_ref()
-            .map_or(&self.pipe, |owner| &owner.descriptor);
+            .and_then(|owner| owner.descriptor.as_ref())
+            .unwrap_or(&self.pipe);
         [&self.pipe, owner].map(AsRawFd::as_raw_fd)
     }
 
