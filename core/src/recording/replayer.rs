@@ -218,6 +218,16 @@ impl Replayer {
         self.step(|cursor| cursor.peek().map(look))
     }
 
+    /// Whether the next event is the outcome of `call`, and is a [`Value::Typed`] called `marker`.
+    /// Bindings so mark the outcome of a function that might have returned a promise, and did not.
+    pub fn ends_next_as(&self, call: u64, marker: &str) -> Result<bool> {
+        self.peek(|next| {
+            let end = next.filter(|next| next.event.subject() == Some(call));
+            let outcome = end.and_then(|end| end.event.value());
+            matches!(outcome, Some(Value::Typed(name, _)) if name == marker)
+        })
+    }
+
     /// Fails the replay because the program did something that no verb covers, such as opening a
     /// socket, or because it waits for something that will never come. `actual` says what.
     pub fn diverge(&self, actual: &str) -> Error {
