@@ -10,6 +10,7 @@ mod event_loop;
 mod follow;
 mod hot;
 mod lend;
+mod recording;
 mod registers;
 mod share;
 mod timers;

@@ -19,6 +19,8 @@ fn code_of(error: &Error) -> Code {
         Error::ProgramFailed(_) => "TICKLINE_PROGRAM_FAILED",
         Error::TimelineLost(_) => "TICKLINE_TIMELINE_LOST",
         Error::Unsupported(_) => "TICKLINE_UNSUPPORTED",
+        Error::Diverged(_) => "TICKLINE_DIVERGED",
+        Error::Damaged(_) => "TICKLINE_DAMAGED",
         _ => "TICKLINE_OS",
     }
 }

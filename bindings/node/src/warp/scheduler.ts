@@ -15,11 +15,15 @@ export interface Task {
   meta?: Record<string, unknown>;
 }
 
+/** Is told that a task is about to run, and gives what to call once it has. */
+type Watcher = (task: Task, callback: Callback) => () => void;
+
 /** Runs tasks in order of time, then micro before macro, then id. */
 export class DeterministicScheduler {
   readonly #clock: Clock;
   readonly #trace: TraceRecorder | undefined;
   readonly #tasks = new Map<number, [Task, Timer]>();
+  #watchers: Watcher[] = [];
   #lastId = 0;
 
   constructor(clock: Clock, trace?: TraceRecorder) {
@@ -62,7 +66,8 @@ export class DeterministicScheduler {
     const timer = new Timer(() => {
       this.#tasks.delete(task.id);
       if (this.#trace?.enabled) this.#record("execute", task, this.#clock.now());
-      run();
+      if (this.#watchers.length === 0) run();
+      else this.#runWatched(task, run, callback);
     });
     engine.armAt(timer, timeNs, task.taskType === "micro" ? Class.Immediate : Class.Ordinary);
     if (engine.watchdog.tracing) engine.watchdog.trace(timer, "Task", this.scheduleNs, callback);
@@ -97,6 +102,23 @@ export class DeterministicScheduler {
   /** Runs the tasks that are due by `time`, and moves the clock there. */
   executeUntilTime(time: number): void {
     runNow(tick(this.#clock.engine, Goal.To, ...split(toNs(time, "a time")), false));
+  }
+
+  /** @internal Gives the function that ends the watch. */
+  watch(watcher: Watcher): () => void {
+    this.#watchers.push(watcher);
+    return () => {
+      this.#watchers = this.#watchers.filter((other) => other !== watcher);
+    };
+  }
+
+  #runWatched(task: Task, run: () => unknown, callback: Callback): void {
+    const ends = this.#watchers.map((watcher) => watcher(task, callback));
+    try {
+      run();
+    } finally {
+      for (const end of ends) end();
+    }
   }
 
   #record(type: TraceEvent["type"], { id, taskType, meta }: Task, time: number): void {

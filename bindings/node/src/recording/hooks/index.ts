@@ -1,0 +1,29 @@
+/** Which hooks there are. Each passes a call on unless the running code is in a session. */
+
+import { hookDraws } from "./draws.js";
+import { hookFetch } from "./fetch.js";
+import { guardOutside } from "./guards.js";
+import { Layer } from "./layer.js";
+import { hookReads } from "./reads.js";
+import { hookTimers } from "./timers.js";
+
+const inputs = new Layer((hook) => {
+  hookReads(hook);
+  hookDraws(hook);
+  hookTimers(hook);
+});
+const calls = new Layer(hookFetch);
+const guards = new Layer(guardOutside);
+
+/** Gives the function that lets go of them. */
+function hold(...layers: Layer[]): () => void {
+  // Node loads `fetch` on first use, and it must not take our timers for the real ones.
+  void globalThis.Response;
+  const releases = layers.map((layer) => layer.hold());
+  return () => {
+    for (const release of releases) release();
+  };
+}
+
+export const holdHooks = (): (() => void) => hold(calls, inputs);
+export const holdGuards = (): (() => void) => hold(calls, guards);

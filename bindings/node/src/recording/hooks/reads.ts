@@ -1,0 +1,58 @@
+/** Reads of the date and of elapsed time. */
+
+import { performance } from "node:perf_hooks";
+
+import type { Loose } from "../../fake/target.js";
+import type { Callback } from "../../timer.js";
+import { openSession } from "../session.js";
+import type { Hook } from "./layer.js";
+
+const NS_PER_SECOND = 1_000_000_000n;
+
+const reading = (source: string) => (real: Callback) =>
+  function (this: unknown) {
+    const read = () => real.call(this) as number;
+    return openSession()?.read(source, read) ?? read();
+  };
+
+export function hookReads(hook: Hook): void {
+  let RealDate: Loose | undefined;
+  // On the real class too, for code that took `Date` before the hook.
+  if (!(STANDS_FOR in Date)) RealDate = Date;
+  hook(RealDate, "now", reading("Date.now"));
+  hook(globalThis, "Date", sessionDate);
+  // `date.constructor === Date` must stay true.
+  if (Date.prototype.constructor === RealDate) hook(Date.prototype, "constructor", () => Date);
+
+  hook(performance, "now", (real) => reading("performance.now")(real.bind(performance)));
+  const ownPerformance = globalThis.performance;
+  hook(ownPerformance, "now", (real) => reading("performance.now")(real.bind(ownPerformance)));
+  hook(process, "uptime", reading("process.uptime"));
+  hook(process, "hrtime", sessionHrtime);
+}
+
+const STANDS_FOR = Symbol("real Date");
+
+function sessionDate(real: Callback): Callback {
+  const RealDate = real as unknown as DateConstructor;
+  const { now } = RealDate;
+  function SessionDate(...args: unknown[]): Date | string {
+    if (new.target === undefined) return new RealDate(now()).toString();
+    const given = args.length === 0 && openSession() ? [now()] : args;
+    return Reflect.construct(RealDate, given, new.target === SessionDate ? RealDate : new.target);
+  }
+  return Object.assign(SessionDate, { prototype: RealDate.prototype, [STANDS_FOR]: RealDate });
+}
+
+function sessionHrtime(real: Callback): Callback {
+  const realNs = (real as NodeJS.HRTime).bigint;
+  const bigint = () => BigInt(openSession()?.read("process.hrtime", realNs) ?? realNs());
+  const hrtime = (since?: [number, number]) => {
+    // The real one checks the argument.
+    const time = real(since);
+    if (!openSession()) return time;
+    const ns = bigint() - (since ? BigInt(since[0]) * NS_PER_SECOND + BigInt(since[1]) : 0n);
+    return [Number(ns / NS_PER_SECOND), Number(ns % NS_PER_SECOND)];
+  };
+  return Object.assign(hrtime, { bigint });
+}

@@ -1,0 +1,289 @@
+/** Records a server's requests, each into a file of its own, and replays one with no server. */
+
+import { randomBytes } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { IncomingMessage, type OutgoingHttpHeaders, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { Duplex } from "node:stream";
+import { types } from "node:util";
+
+import type { Loose } from "../fake/target.js";
+import { real } from "../real.js";
+import { describe } from "../times.js";
+import { addon } from "./addon.js";
+import { holdHooks } from "./hooks/index.js";
+import { timelineOf } from "./mocks.js";
+import {
+  checkFunction,
+  checkPath,
+  openRecording,
+  own,
+  type Path,
+  type RecordOptions,
+  type ReplayOptions,
+  rulesOf,
+} from "./options.js";
+import { RecordSession } from "./recorder.js";
+import { ReplaySession } from "./replayer.js";
+import { checkNotNested } from "./runs.js";
+import { callSession, outside, sessions } from "./session.js";
+
+export interface RequestOptions extends RecordOptions {
+  /** Which recordings to keep. `"failing"` is a status from 500 up, a throw, or no answer. */
+  only?: "failing" | ((request: IncomingMessage, response: ServerResponse) => boolean);
+  /** Told the path of each recording, once it is whole. */
+  onRecorded?: (path: string, request: IncomingMessage) => void;
+}
+
+export type Middleware = (
+  request: IncomingMessage,
+  response: ServerResponse,
+  next: () => unknown,
+) => unknown;
+
+export interface ReplayedResponse {
+  status: number;
+  /** Those that the program set. Node adds `Date` and its kin later. */
+  headers: OutgoingHttpHeaders;
+  body: Buffer;
+  /** False if the client went away first. */
+  isComplete: boolean;
+}
+
+/** A body is held until it is whole, so that no secret in it is split. These bound that. */
+const MOST_HELD_BYTES = 8 << 20;
+const MOST_HELD_MS = 1000;
+
+export function recordRequests(folder: Path, options: RequestOptions = {}): Middleware {
+  const { only, onError, onRecorded } = options;
+  const [directory, rules] = [checkPath(folder), rulesOf(options.redact)];
+  if (only !== undefined && only !== "failing" && typeof only !== "function")
+    throw new TypeError(`only must be "failing" or a function, not ${describe(only)}`);
+  // For good: putting the hooks in and out for each request would be slow.
+  holdHooks();
+  const newPath = ({ method }: IncomingMessage) => {
+    const stamp = new Date().toISOString().replace(/[-:]/g, "");
+    return join(directory, `${stamp}-${method}-${randomBytes(4).toString("hex")}.mcap`);
+  };
+  const makeFolder = () => {
+    try {
+      mkdirSync(directory, { recursive: true, mode: 0o700 });
+    } catch {
+      // Opening the file fails next, and that is reported.
+    }
+  };
+
+  return (request, response, next) => {
+    if (callSession() !== undefined) return next();
+    const path = newPath(request);
+    let hasThrown = false;
+    const isWanted = () =>
+      typeof only === "function"
+        ? only(request, response)
+        : hasThrown || !response.writableEnded || response.statusCode >= 500;
+    const keep = (failure: Error | undefined, bytes?: Buffer) => {
+      if (failure) return onError?.(failure);
+      if (only !== undefined) {
+        if (!isWanted()) return;
+        makeFolder();
+        try {
+          own(() => addon.saveRecording(bytes as Buffer, path));
+        } catch (error) {
+          real.process.stderr.write(`tickline: ${(error as Error).message}\n`);
+          return onError?.(error as Error);
+        }
+      }
+      onRecorded?.(path, request);
+    };
+    if (only === undefined) makeFolder();
+    const session = new RecordSession(only === undefined ? path : undefined, rules, keep);
+    recordExchange(session, request, response);
+    // The process may be about to die of this.
+    const rethrow = (error: unknown) => {
+      hasThrown = true;
+      session.note("error", error);
+      session.end();
+      throw error;
+    };
+    try {
+      const result = sessions.run(session, next);
+      return types.isPromise(result) ? result.catch(rethrow) : result;
+    } catch (error) {
+      return rethrow(error);
+    }
+  };
+}
+
+function recordExchange(
+  session: RecordSession,
+  request: IncomingMessage,
+  response: ServerResponse,
+) {
+  const { method, httpVersion, headers, socket } = request;
+  const url = (request as Loose).originalUrl ?? request.url;
+  const { remoteAddress, remotePort, encrypted } = socket as Loose;
+  const peer = { remoteAddress, remotePort, encrypted };
+  const hasBody = "transfer-encoding" in headers || Number(headers["content-length"]) > 0;
+  session.input("request", { method, url, httpVersion, headers, peer });
+  if (hasBody || !request.complete) holdBody(session, request);
+  else session.deliver(() => session.input("request body", null));
+  onAnswer(response, MOST_HELD_BYTES, (answer) => {
+    session.note("response", answer);
+    session.endSoon();
+  });
+  response.once("close", () => {
+    if (response.writableEnded) return;
+    session.input("request closed", null);
+    session.end();
+  });
+}
+
+/** The program gets the body, and even the end of an empty one, in a recorded turn. */
+function holdBody(session: RecordSession, request: IncomingMessage): void {
+  if (request.readableLength > 0 || request.readableDidRead || request.complete) {
+    session.refuse("a body that came before recording began", "put recordRequests first");
+    return;
+  }
+  const { push } = request;
+  const chunks: Buffer[] = [];
+  let length = 0;
+  const release = () => {
+    real.clearTimeout(timer);
+    request.push = push;
+    for (const chunk of chunks) request.push(chunk);
+  };
+  const giveUp = () => {
+    session.refuse(
+      "a request whose body is large or open-ended",
+      "keep this route from recordRequests",
+    );
+    release();
+  };
+  const isSized = "content-length" in request.headers;
+  const timer = isSized ? undefined : real.setTimeout(giveUp, MOST_HELD_MS).unref();
+  request.push = (chunk: Buffer | null) => {
+    if (chunk !== null) {
+      chunks.push(chunk);
+      length += chunk.length;
+      if (length > MOST_HELD_BYTES) giveUp();
+      return true;
+    }
+    real.clearTimeout(timer);
+    request.push = push;
+    session.deliver(() => {
+      const body = Buffer.concat(chunks);
+      const headers = { "content-encoding": request.headers["content-encoding"] };
+      session.input("request body", { headers, body });
+      feed(request, body);
+    });
+    return false;
+  };
+}
+
+function feed(request: IncomingMessage, body: Buffer | undefined): void {
+  if (body?.length) request.push(body);
+  request.push(null);
+}
+
+/** Calls back when the program ends `response`, with the first `mostBytes` of its body. */
+function onAnswer(
+  response: ServerResponse,
+  mostBytes: number,
+  done: (answer: ReplayedResponse) => void,
+) {
+  const { write, end, emit, writeHead } = response as Loose;
+  const chunks: Buffer[] = [];
+  let length = 0;
+  let given: OutgoingHttpHeaders = {};
+  const keep = (chunk: unknown, encoding: unknown) => {
+    const isData = typeof chunk === "string" || ArrayBuffer.isView(chunk);
+    if (!isData || length >= mostBytes) return;
+    const text = typeof encoding === "string" ? (encoding as BufferEncoding) : undefined;
+    chunks.push(Buffer.from(chunk as string, text));
+    length += chunks[chunks.length - 1].length;
+  };
+  Object.assign(response, {
+    writeHead(...args: unknown[]) {
+      const headers = args.at(-1);
+      if (typeof headers === "object" && headers !== null && !Array.isArray(headers))
+        given = Object.fromEntries(
+          Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]),
+        );
+      return writeHead.apply(response, args);
+    },
+    write(...args: unknown[]) {
+      const result = write.apply(response, args);
+      keep(args[0], args[1]);
+      return result;
+    },
+    end(...args: unknown[]) {
+      const hadEnded = response.writableEnded;
+      const result = end.apply(response, args);
+      if (hadEnded) return result;
+      keep(args[0], args[1]);
+      const headers = { ...response.getHeaders(), ...given };
+      done({ status: response.statusCode, headers, body: Buffer.concat(chunks), isComplete: true });
+      return result;
+    },
+    // When these come is up to the client, and the answer no longer depends on them.
+    emit: (...args: unknown[]) =>
+      args[0] === "finish" || args[0] === "close"
+        ? outside(() => emit.apply(response, args))
+        : emit.apply(response, args),
+  });
+}
+
+export async function replayRequest(
+  recording: Path | Uint8Array,
+  handler: (request: IncomingMessage, response: ServerResponse) => unknown,
+  options: ReplayOptions = {},
+): Promise<ReplayedResponse> {
+  checkFunction(handler, "replayRequest");
+  checkNotNested("replay");
+  const opened = openRecording(recording);
+  const session = new ReplaySession(opened, options);
+  const sent = timelineOf(opened).find(({ operationName }) => operationName === "request body");
+  const bodyLength = Object(sent?.value).body?.length;
+  const socket = new Duplex({ read() {}, write: (_chunk, _encoding, done) => done() });
+  const request = new IncomingMessage(socket as Socket);
+  let response: ServerResponse;
+  const serve = (resolve: (answer: ReplayedResponse) => void, reject: (error: unknown) => void) => {
+    session.onInput = async (name, value) => {
+      const { method, url, httpVersion, headers, peer, body } = Object(value);
+      if (name === "request body") {
+        request.complete = true;
+        return feed(request, body);
+      }
+      if (name !== "request") {
+        const status = response?.statusCode;
+        return resolve({ status, headers: {}, body: Buffer.alloc(0), isComplete: false });
+      }
+      try {
+        const { remoteAddress, remotePort, encrypted } = peer;
+        // Redaction may have changed it.
+        if (bodyLength && "content-length" in headers)
+          headers["content-length"] = String(bodyLength);
+        const [httpVersionMajor, httpVersionMinor] = httpVersion.split(".").map(Number);
+        const rawHeaders = Object.entries(headers).flat();
+        Object.assign(socket, { remoteAddress, remotePort, encrypted, setTimeout() {} });
+        Object.assign(request, {
+          method,
+          url,
+          headers,
+          rawHeaders,
+          httpVersion,
+          httpVersionMajor,
+          httpVersionMinor,
+        });
+        response = new ServerResponse(request);
+        response.assignSocket(socket as Socket);
+        onAnswer(response, Number.POSITIVE_INFINITY, resolve);
+        await handler(request, response);
+      } catch (error) {
+        reject(error);
+      }
+    };
+  };
+  return await session.run(() => new Promise(serve));
+}
