@@ -34,6 +34,8 @@ fn from_core(py: Python<'_>, error: &Error) -> PyErr {
         Error::TimelineLost(_) => "TimelineLostError",
         Error::Unsupported(_) => "UnsupportedError",
         Error::Os(_) => "OperatingSystemError",
+        Error::Diverged(_) => "DivergedError",
+        Error::Damaged(_) => "DamagedError",
         _ => "InternalError",
     };
     named(py, class, error.to_string())

@@ -13,7 +13,7 @@ use crate::gil_cell::GilCell;
 use crate::hooks::{self, dates::forget_uuid_stamps};
 use crate::real_time::is_off_the_clock;
 use crate::trip::Date;
-use crate::{monotonic, waiter};
+use crate::{monotonic, recording, waiter};
 
 /// An installed clock.
 pub struct Layer {
@@ -49,6 +49,14 @@ pub fn wall_ns(py: Python<'_>) -> PyResult<Option<i128>> {
     if is_off_the_clock(py) {
         return Ok(None);
     }
+    match recording::hooks::are_held(py) {
+        true => recording::hooks::wall_ns(py, unrecorded_wall_ns(py)?),
+        false => unrecorded_wall_ns(py),
+    }
+}
+
+#[inline(always)]
+fn unrecorded_wall_ns(py: Python<'_>) -> PyResult<Option<i128>> {
     match INSTALLED.get(py).walls.borrow().last() {
         None => return Ok(None),
         Some(Wall::Trip(date)) if date.is_ignored.get().is_none() => {

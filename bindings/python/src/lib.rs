@@ -21,6 +21,7 @@ mod mailbox;
 mod modules;
 mod monotonic;
 mod real_time;
+mod recording;
 mod rng;
 mod threads;
 mod timeline;
@@ -48,6 +49,7 @@ mod _native {
         installed::{is_on_a_clock, is_travelling},
         mailbox::Mailbox,
         real_time::{RealTime, is_off_the_clock},
+        recording::{Recorder, Replayer, hooks::hold_recording_hooks, recorded_events},
         rng::Rng,
         threads::{Starting, adopt_waiting_threads, name_this_thread},
         timeline::{Launch, Timeline, set_preload_path},

@@ -6,10 +6,14 @@
 Importing this package changes nothing.
 """
 
+from typing import TYPE_CHECKING
+
 from . import escape_hatch, real
 from ._clocks import Clock, SystemClock, VirtualClock, attach
 from ._errors import (
     AlreadyAdvancingError,
+    DamagedError,
+    DivergedError,
     Error,
     InternalError,
     LimitError,
@@ -32,11 +36,26 @@ from ._types import Date, Duration
 from ._virtual import virtual
 from ._wall import Wall
 
+if TYPE_CHECKING:
+    from ._recording import Record, Replay, effect, record, recorded_events, replay, wrap_dbapi
+else:
+
+    def __getattr__(name):
+        """Loads record and replay when one of their names is first used."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import _recording
+
+        return getattr(_recording, name)
+
+
 __all__ = [
     "AlreadyAdvancingError",
     "Claim",
     "Clock",
+    "DamagedError",
     "Date",
+    "DivergedError",
     "Duration",
     "Error",
     "FrozenTime",
@@ -50,6 +69,8 @@ __all__ = [
     "OperatingSystemError",
     "Participant",
     "ProgramFailedError",
+    "Record",
+    "Replay",
     "Rng",
     "StalledError",
     "StateError",
@@ -65,13 +86,18 @@ __all__ = [
     "attach",
     "can_share",
     "configure",
+    "effect",
     "escape_hatch",
     "freeze_time",
     "naive_mode",
     "real",
     "real_time",
+    "record",
+    "recorded_events",
+    "replay",
     "travel",
     "virtual",
+    "wrap_dbapi",
 ]
 
 __version__ = VERSION

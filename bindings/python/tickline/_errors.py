@@ -47,6 +47,19 @@ class OperatingSystemError(Error):
     """The operating system refused something."""
 
 
+class DivergedError(Error):
+    """A replayed program did not do what was recorded."""
+
+    sequence: int | None = None
+    """The event that should have come next."""
+    expected: str | None = None
+    actual: str | None = None
+
+
+class DamagedError(Error):
+    """A recording is corrupt, cut short or oversized, or is not a recording."""
+
+
 class StateError(Error, RuntimeError):
     """Something was started twice, or stopped without being started."""
 

@@ -12,7 +12,7 @@ use crate::convert::{integer, seconds};
 use crate::gil_cell::GilCell;
 use crate::real_time::is_off_the_clock;
 use crate::wait::{self, Cause, Outcome};
-use crate::{installed, monotonic};
+use crate::{installed, monotonic, recording};
 
 const SECONDS: bool = false;
 const NS: bool = true;
@@ -36,7 +36,7 @@ const ELAPSED_CLOCKS: [libc::clockid_t; 4] = [
 const ELAPSED_CLOCKS: [libc::clockid_t; 1] = [libc::CLOCK_MONOTONIC];
 
 /// `by_id` takes the two builtins that read dates and elapsed time alike.
-pub fn bind(py: Python<'_>, reads: &Group, by_id: &Group, waits: &Group) -> PyResult<()> {
+pub fn bind(py: Python<'_>, reads: &Group, by_id: &Group, sleeps: &Group) -> PyResult<()> {
     let time = py.import("time")?;
     reads.bind(&time, "monotonic", hook!(read::<SECONDS>))?;
     reads.bind(&time, "monotonic_ns", hook!(read::<NS>))?;
@@ -44,7 +44,7 @@ pub fn bind(py: Python<'_>, reads: &Group, by_id: &Group, waits: &Group) -> PyRe
     reads.bind(&time, "perf_counter_ns", hook!(read::<NS>))?;
     by_id.bind(&time, "clock_gettime", hook!(read_by_id::<SECONDS>))?;
     by_id.bind(&time, "clock_gettime_ns", hook!(read_by_id::<NS>))?;
-    waits.bind(&time, "sleep", hook!(sleep))
+    sleeps.bind(&time, "sleep", hook!(sleep))
 }
 
 #[inline(always)]
@@ -64,7 +64,8 @@ fn read<const IN_NS: bool>(call: Call<'_>) -> Answer<'_> {
     if let Some(layer) = installed::clock(call.py) {
         layer.alarm.answer(call.py, false)?;
     }
-    in_unit::<IN_NS>(call.py, monotonic::now_ns(call.py))
+    let now_ns = recording::hooks::elapsed_ns(call.py, monotonic::now_ns(call.py))?;
+    in_unit::<IN_NS>(call.py, now_ns)
 }
 
 fn read_by_id<const IN_NS: bool>(call: Call<'_>) -> Answer<'_> {
@@ -76,9 +77,12 @@ fn read_by_id<const IN_NS: bool>(call: Call<'_>) -> Answer<'_> {
             None => call.original(),
         },
         Some(id)
-            if ELAPSED_CLOCKS.contains(&id) && monotonic::is_ours(py) && !is_off_the_clock(py) =>
+            if ELAPSED_CLOCKS.contains(&id)
+                && (monotonic::is_ours(py) || recording::hooks::are_held(py))
+                && !is_off_the_clock(py) =>
         {
-            in_unit::<IN_NS>(py, monotonic::now_ns(py) + skew_ns(py, id)?)
+            let now_ns = monotonic::now_ns(py) + skew_ns(py, id)?;
+            in_unit::<IN_NS>(py, recording::hooks::elapsed_ns(py, now_ns)?)
         }
         _ => call.original(),
     }
@@ -114,6 +118,9 @@ pub fn valid_seconds(timeout: &Bound<'_, PyAny>) -> Option<f64> {
 fn sleep(call: Call<'_>) -> Answer<'_> {
     let py = call.py;
     let seconds = call.argument(0).as_ref().and_then(valid_seconds);
+    if recording::hooks::has_slept(py, seconds)? {
+        return Ok(py.None().into_bound(py));
+    }
     let Some(deadline_ns) = installed::clock(py).and_then(|_| wait::deadline_after(py, seconds))
     else {
         return call.original();

@@ -42,6 +42,14 @@ pub fn bind_uuid(py: Python<'_>, group: &Group) -> PyResult<()> {
     Ok(())
 }
 
+pub fn bind_draws(py: Python<'_>, group: &Group) -> PyResult<()> {
+    let generator = py.import("_random")?.getattr("Random")?;
+    forward!(group, always, generator, "draws": "random" => "number", "getrandbits" => "bits");
+    let posix = py.import("posix")?;
+    forward!(group, always, posix, "draws": "urandom" => "urandom", "getrandom" => "urandom");
+    Ok(())
+}
+
 pub fn bind_starts(py: Python<'_>, group: &Group) -> PyResult<()> {
     let thread = py.import("_thread")?;
     forward!(group, always, thread, "threads":

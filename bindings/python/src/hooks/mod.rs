@@ -13,7 +13,7 @@ use std::cell::Cell;
 use pyo3::prelude::*;
 
 use crate::gil_cell::GilCell;
-use crate::{installed, monotonic, real_time, waiter};
+use crate::{installed, monotonic, real_time, recording, waiter};
 use site::Group;
 
 static DATES: Group = Group::new();
@@ -21,6 +21,8 @@ static DATES: Group = Group::new();
 static ELAPSED: Group = Group::new();
 static BY_ID: Group = Group::new();
 static WAITS: Group = Group::new();
+static SLEEP: Group = Group::new();
+static DRAWS: Group = Group::new();
 static STARTS: Group = Group::new();
 
 /// Binds a set of hooks, until that has once worked.
@@ -48,7 +50,7 @@ pub fn bind_reads(py: Python<'_>) -> PyResult<()> {
     READS.once(py, || {
         dates::bind(py, &DATES)?;
         forward::bind_uuid(py, &DATES)?;
-        elapsed::bind(py, &ELAPSED, &BY_ID, &WAITS)
+        elapsed::bind(py, &ELAPSED, &BY_ID, &SLEEP)
     })
 }
 
@@ -67,8 +69,20 @@ pub fn bind_waits(py: Python<'_>) -> PyResult<()> {
     })
 }
 
+pub fn bind_draws(py: Python<'_>) -> PyResult<()> {
+    static BINDING: Binding = Binding::new();
+    BINDING.once(py, || forward::bind_draws(py, &DRAWS))
+}
+
+pub fn turn_recorded(py: Python<'_>) {
+    DRAWS.turn(py, recording::hooks::are_held(py));
+    turn_dates(py, installed::is_travelling(py));
+    turn_waits(py);
+}
+
 #[inline]
 pub fn turn_dates(py: Python<'_>, on: bool) {
+    let on = on || recording::hooks::are_held(py);
     DATES.turn(py, on);
     BY_ID.turn(py, on || monotonic::is_ours(py));
 }
@@ -81,7 +95,9 @@ pub fn turn_starts(py: Python<'_>) {
 }
 
 pub fn turn_waits(py: Python<'_>) {
-    ELAPSED.turn(py, monotonic::is_ours(py));
+    let is_recording = recording::hooks::are_held(py);
+    ELAPSED.turn(py, monotonic::is_ours(py) || is_recording);
+    SLEEP.turn(py, installed::has_clock(py) || is_recording);
     WAITS.turn(py, installed::has_clock(py));
     turn_starts(py);
 }
