@@ -17,6 +17,7 @@ mod event_loop;
 mod gil_cell;
 mod hooks;
 mod installed;
+mod journey;
 mod mailbox;
 mod modules;
 mod monotonic;
@@ -47,6 +48,7 @@ mod _native {
         event_loop::{Engine, Handle},
         hooks::{layout::poll_registrations, site::original},
         installed::{is_on_a_clock, is_travelling},
+        journey::Journey,
         mailbox::Mailbox,
         real_time::{RealTime, is_off_the_clock},
         recording::{Recorder, Replayer, hooks::hold_recording_hooks, recorded_events},

@@ -65,13 +65,13 @@ impl Trip {
     }
 
     #[pyo3(signature = (is_ignored=None))]
-    fn _begin(&self, py: Python<'_>, is_ignored: Option<Py<PyAny>>) -> PyResult<()> {
+    pub fn _begin(&self, py: Python<'_>, is_ignored: Option<Py<PyAny>>) -> PyResult<()> {
         let date = self.0.get(py);
         is_ignored.map(|test| date.is_ignored.set(test));
         installed::begin_trip(py, date.clone())
     }
 
-    fn _end(&self, py: Python<'_>) -> PyResult<()> {
+    pub fn _end(&self, py: Python<'_>) -> PyResult<()> {
         installed::end_trip(py, self.0.get(py))
     }
 

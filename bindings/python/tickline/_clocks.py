@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import weakref
 from collections.abc import Awaitable, Callable
@@ -228,17 +229,13 @@ class Clock:
         an attached clock, which another process advances. The system clock installs nothing.
         """
         if not self._core.is_system():
-            from . import _install
-
-            _install.install(self, not self._is_attached if skip is None else skip)
+            _installer().install(self, not self._is_attached if skip is None else skip)
         return self
 
     def uninstall(self) -> None:
         """Undoes `install`. Waits that are under way go on with the time that they have left."""
         if not self._core.is_system():
-            from . import _install
-
-            _install.uninstall(self)
+            _installer().uninstall(self)
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -262,6 +259,14 @@ class Clock:
             from . import _tasks
 
             _tasks.dispatch_on_running_loop(self._core, self)
+
+
+@functools.cache
+def _installer() -> Any:
+    """Imported at first use, since it brings in asyncio and multiprocessing."""
+    from . import _install
+
+    return _install
 
 
 def _within_ns(within: Duration | None) -> int | None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from datetime import date, datetime, timedelta, timezone
 
+from ._native import signed_ns
+
 EPOCH = datetime(1970, 1, 1)
 _EPOCH_IN_UTC = EPOCH.replace(tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
@@ -12,13 +14,16 @@ _MICROSECOND = timedelta(microseconds=1)
 def utc_ns(moment: datetime) -> int:
     """Nanoseconds since the epoch. A date with no zone is in UTC."""
     epoch = EPOCH if moment.utcoffset() is None else _EPOCH_IN_UTC
-    return datetime.__sub__(moment, epoch) // _MICROSECOND * 1000
+    return signed_ns(datetime.__sub__(moment, epoch))
 
 
 def local_ns(moment: datetime) -> int:
     """Nanoseconds since the epoch. A date with no zone is in the process's zone."""
     if moment.utcoffset() is not None:
         return utc_ns(moment)
+    if 1700 < moment.year < 2240:
+        # In these years, a float holds every microsecond.
+        return signed_ns(moment.timestamp())
     # Python finds the local offset by looking a day to each side, which the ends of its range
     # cannot bear. No zone changes its offset in those days.
     probe = min(max(moment, datetime(1, 1, 4)), datetime(9999, 12, 28)).replace(microsecond=0)

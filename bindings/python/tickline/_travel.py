@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 import tickline
 
-from . import _dates, _decorate, _runner, _zones
+from . import _dates, _decorate, _zones
 from ._errors import NaiveDateError
-from ._native import Trip, signed_ns
+from ._native import Journey, Trip, signed_ns
 
 _Place: TypeAlias = int | float | datetime | timedelta | date | str | None
 Destination: TypeAlias = _Place | Callable[[], _Place] | Generator[_Place, None, None]
@@ -29,7 +29,7 @@ class NaiveMode(enum.Enum):
     ERROR = 4
 
 
-def _resolve(destination: Destination) -> tuple[int, str | None]:
+def resolve(destination: Destination) -> tuple[int, str | None]:
     """The wall at `destination`, and the setting of TZ if it names a zone."""
     if isinstance(destination, (int, float)):
         return signed_ns(destination), None
@@ -47,9 +47,9 @@ def _resolve(destination: Destination) -> tuple[int, str | None]:
         # tickline: allow, since this is relative to the date that the caller sees
         return time.time_ns() + signed_ns(destination or 0), None
     if isinstance(destination, Generator):
-        return _resolve(next(destination))
+        return resolve(next(destination))
     if callable(destination):
-        return _resolve(destination())
+        return resolve(destination())
     raise TypeError(f"cannot travel to {destination!r}: give a date, a timestamp or text")
 
 
@@ -67,7 +67,7 @@ class Traveller(Trip):
 
     def move_to(self, destination: Destination, tick: bool | None = None) -> None:
         """Goes to `destination`. `tick` starts or stops the date running."""
-        wall_ns, zone = _resolve(destination)
+        wall_ns, zone = resolve(destination)
         self._set(wall_ns, tick)
         if zone is None:
             _zones.leave(self)
@@ -79,43 +79,11 @@ class Traveller(Trip):
         self._shift(signed_ns(delta))
 
 
-class travel(_decorate.Reusable):
+class travel(Journey, _decorate.Reusable):
     """Puts the date at `destination`, as a context manager, a decorator, or from `start` to `stop`.
 
     With `tick`, the date runs on from its first reading. Sleeps and timeouts are left alone.
     """
-
-    def __init__(self, destination: Destination, *, tick: bool = True) -> None:
-        self._wall_ns, self._zone = _resolve(destination)
-        self.tick = tick
-        self._open: list[Traveller] = []
-
-    def start(self) -> Traveller:
-        """Moves the date until `stop`."""
-        _runner.prepare()
-        traveller = Traveller(self._wall_ns, self.tick)
-        traveller._begin()
-        self._open.append(traveller)
-        if self._zone is not None:
-            try:
-                _zones.enter(traveller, self._zone)
-            except BaseException:
-                self.stop()
-                raise
-        return traveller
-
-    def stop(self) -> None:
-        """Undoes the latest `start`."""
-        self.__exit__(None, None, None)
-
-    __enter__ = start
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if not self._open:
-            raise tickline.StateError("this travel has not been started")
-        traveller = self._open.pop()
-        traveller._end()
-        _zones.leave(traveller)
 
     async def __aenter__(self) -> Traveller:
         return self.start()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
+import random
 from datetime import tzinfo
+from typing import Any
 
 from . import _decorate, _zones
 from ._clocks import VirtualClock
@@ -36,28 +37,35 @@ class virtual(_decorate.Reusable):
         self._at, self._skip, self._seed = at, skip, seed
         self._limit, self._stall_limit = limit, stall_limit
         self._zone = None if tz is None else _zones.setting_for(tz)
-        self._open: list[contextlib.ExitStack] = []
+        self._open: list[tuple[VirtualClock, object, Any]] = []
 
     def __enter__(self) -> VirtualClock:
-        with contextlib.ExitStack() as undo:
+        block, seed = object(), self._seed
+        try:
             if self._zone is not None:
-                _zones.enter(undo, self._zone)
-                undo.callback(_zones.leave, undo)
-            seed = 0 if self._seed is None else self._seed
+                _zones.enter(block, self._zone)
             clock = VirtualClock(
-                self._at, seed=seed, limit=self._limit, stall_limit=self._stall_limit
-            )
-            if self._seed is not None:
-                import random
-
-                undo.callback(random.setstate, random.getstate())
-                random.seed(self._seed)
-            undo.enter_context(clock.install(skip=self._skip))
-            self._open.append(undo.pop_all())
+                self._at,
+                seed=0 if seed is None else seed,
+                limit=self._limit,
+                stall_limit=self._stall_limit,
+            ).install(skip=self._skip)
+        except BaseException:
+            _zones.leave(block)
+            raise
+        self._open.append((clock, block, None if seed is None else random.getstate()))
+        if seed is not None:
+            random.seed(seed)
         return clock
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        self._open.pop().close()
+        clock, block, random_state = self._open.pop()
+        try:
+            clock.uninstall()
+        finally:
+            _zones.leave(block)
+            if random_state is not None:
+                random.setstate(random_state)
 
     async def __aenter__(self) -> VirtualClock:
         return self.__enter__()

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from ._errors import UnsupportedError
 
 # The open blocks' settings of TZ, innermost last. Blocks in different tasks end in any order.
-_settings: dict[object, str] = {}
+settings: dict[object, str] = {}
 _outside: str | None = None
 
 
@@ -52,24 +52,26 @@ def _fixed(offset: timedelta) -> str:
 def enter(block: object, setting: str) -> None:
     """Sets the zone until `block` leaves."""
     global _outside
-    if not _settings:
+    if not settings:
         _outside = os.environ.get("TZ")
-    _apply(setting if block not in _settings or block is _innermost() else _settings[_innermost()])
-    _settings[block] = setting
+    _apply(setting if block not in settings or block is _innermost() else settings[_innermost()])
+    settings[block] = setting
 
 
 def leave(block: object) -> None:
     """Ends the setting that `block` made, if it made one."""
-    if _settings.pop(block, None) is not None:
-        _apply(_settings[_innermost()] if _settings else _outside)
+    if settings.pop(block, None) is not None:
+        _apply(settings[_innermost()] if settings else _outside)
 
 
 def _innermost() -> object:
-    return next(reversed(_settings))
+    return next(reversed(settings))
 
 
 def _apply(setting: str | None) -> None:
-    if os.environ.get("TZ") == setting:
+    if (current := os.environ.get("TZ")) == setting:
+        return
+    if current is None and setting == "UTC" and time.tzname == ("UTC", "UTC"):
         return
     if not hasattr(time, "tzset"):
         raise UnsupportedError(f"cannot set the time zone to {setting!r}: this system has no tzset")

@@ -8,7 +8,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyModule, PyTuple};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{IntoPyDict, PyDict, PyModule, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 use crate::calls::{call, call_with};
@@ -34,6 +35,8 @@ pub struct Engine {
     ready: Py<PyAny>,
     append: Py<PyAny>,
     pop: Py<PyAny>,
+    /// `loop=` the loop.
+    as_keyword: Py<PyDict>,
     selector: i32,
     /// The selector's registrations, and the loop's signal handlers.
     watched: [Py<PyDict>; 2],
@@ -160,6 +163,7 @@ impl Engine {
             append: ready.getattr("append")?.unbind(),
             pop: ready.getattr("popleft")?.unbind(),
             ready: ready.unbind(),
+            as_keyword: [("loop", &event_loop)].into_py_dict(py)?.unbind(),
             selector: selector.call_method0("fileno")?.extract()?,
             watched: [
                 selector.getattr("_fd_to_key")?.cast_into()?.unbind(),
@@ -179,6 +183,17 @@ impl Engine {
 
     fn time(&self, py: Python<'_>) -> f64 {
         seconds(monotonic::now_ns(py)).max(self.least_time.get(py).get())
+    }
+
+    fn get_debug(&self, py: Python<'_>) -> PyResult<bool> {
+        self.flag(intern!(py, "_debug"))
+    }
+
+    fn create_future<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        static FUTURE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        FUTURE
+            .import(py, "asyncio", "Future")?
+            .call((), Some(self.as_keyword.bind(py)))
     }
 
     #[pyo3(signature = (callback, *args, context=None))]
@@ -339,6 +354,7 @@ impl Engine {
         for object in [&self.event_loop, &self.ready, &self.append, &self.pop] {
             visit.call(object)?;
         }
+        visit.call(&self.as_keyword)?;
         self.watched.iter().try_for_each(|dict| visit.call(dict))?;
         if let Ok(main) = self.main.get(py).try_borrow() {
             main.iter().try_for_each(|object| visit.call(object))?;

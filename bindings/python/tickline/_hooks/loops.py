@@ -20,7 +20,7 @@ from typing import Any
 from .._errors import UnsupportedError
 from .._native import Engine, Handle, is_on_a_clock
 
-_LENT = ("time", "call_soon", "call_later", "call_at", "_run_once")
+_LENT = ("time", "call_soon", "call_later", "call_at", "create_future", "get_debug", "_run_once")
 _ENGINE = "_tickline_engine"
 _adopted: weakref.WeakSet[Any] = weakref.WeakSet()
 
