@@ -244,6 +244,14 @@ def test_a_child_that_takes_too_long_still_times_out():
         subprocess.run(["sleep", "60"], timeout=0.1)
 
 
+def test_polling_a_child_until_a_deadline_gives_it_real_time():
+    with tickline.virtual(0), subprocess.Popen(["sleep", "0.2"]) as child:
+        while child.poll() is None:
+            assert time.time() < 8
+            time.sleep(0.01)
+        time.sleep(3600)
+
+
 def test_a_background_child_does_not_slow_time():
     with tickline.virtual(0), subprocess.Popen(["sleep", "60"]) as child:
         assert child.poll() is None

@@ -140,6 +140,51 @@ def test_six_threads_released_by_one_event_run_in_one_order():
     assert {run() for _ in range(200)} == {(0, 1, 2, 3, 4, 5) * 2}
 
 
+def test_threads_that_never_rest_make_time_go_at_real_speed_and_say_so_once(capfd):
+    def rally(inbox, outbox):
+        while ball := inbox.get():
+            outbox.put(ball)
+
+    left, right = queue.SimpleQueue(), queue.SimpleQueue()
+    with tickline.virtual(0, stall_limit=0.2) as clock:
+        players = [started(rally, left, right), started(rally, right, left)]
+        left.put("ball")
+        for _ in range(3):
+            time.sleep(0.01)
+        assert clock.status().ran_at_real_speed
+        for inbox, player in zip((left, right), players, strict=True):
+            inbox.put(None)
+            player.join()
+    assert capfd.readouterr().err.count("time goes at real speed") == 1
+
+
+def test_a_thread_cannot_starve_another_by_taking_a_lock_back():
+    lock, done = threading.Lock(), []
+
+    def hog():
+        while not done:
+            with lock:
+                time.sleep(1)
+
+    with tickline.virtual(0):
+        thread = started(hog)
+        assert (lock.acquire(timeout=5), time.time()) == (True, 1)
+        done.append(1)
+        lock.release()
+        thread.join()
+
+
+def test_a_signal_handler_runs_before_time_moves():
+    handled = threading.Event()
+    before = signal.signal(signal.SIGUSR1, lambda *_: handled.set())
+    try:
+        with tickline.virtual(0):
+            threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1]).start()
+            assert (handled.wait(60), time.time()) == (True, 1)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+
+
 def test_a_thread_that_spins_on_a_flag_does_not_keep_the_others_out():
     flag = []
     with tickline.virtual():

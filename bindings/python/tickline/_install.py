@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from . import _runner
 from ._errors import StateError
-from ._hooks import exchanges, loops, methods, threads
+from ._hooks import children, exchanges, loops, methods, threads
 
 if TYPE_CHECKING:
     from ._clocks import Clock
@@ -44,6 +44,7 @@ def uninstall(clock: Clock) -> None:
 
 def _follow() -> None:
     exchanges.forget_all()
+    children.forget_all()
     loops.follow_clock()
     if all(clock._core.is_real_time() for clock in installed):
         methods.restore()

@@ -19,7 +19,7 @@ use crate::shared::Next;
 use crate::timeline::checked_time;
 
 /// How often a skipper that has given way looks whether it may go on.
-const STANDBY: Duration = Duration::from_millis(1);
+pub(super) const STANDBY: Duration = Duration::from_millis(1);
 
 /// What the advancer must do before its next step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

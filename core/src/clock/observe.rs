@@ -82,6 +82,11 @@ impl Observer {
         if self.awaits_dispatch(state) {
             finding.merge(Finding::running(Subject::Named("the event loop".into())));
         }
+        if state.has_others_in_line(self.thread) {
+            finding.merge(Finding::running(Subject::Named(
+                "a thread on the clock".into(),
+            )));
+        }
         if finding.observation >= Observation::Running || !self.needs_census(state) {
             return finding;
         }

@@ -128,9 +128,13 @@ impl State {
     }
 
     /// Wakes one waiting thread, without counting it as running, so that it takes over the skipping.
-    fn hand_over(&mut self) {
+    pub(super) fn hand_over(&mut self) {
         self.to_wake.extend(self.roles.nudge.take());
-        if self.roles.waits_skip && self.roles.skipper.is_none() && self.roles.explicit.is_none() {
+        if self.roles.waits_skip
+            && self.roles.skipper.is_none()
+            && self.roles.explicit.is_none()
+            && self.turns.standby.is_none()
+        {
             let others = self
                 .roster
                 .threads

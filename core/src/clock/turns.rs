@@ -23,6 +23,9 @@ pub(super) struct Turns {
     pub are_taken: bool,
     /// The keys of threads that wait for the turn, and of places kept for threads yet to start.
     pub line: VecDeque<u64>,
+    /// The one waiting thread that looks in now and then while others run, in case they block on
+    /// something else. The rest have no need to wake, since the last to wait does the skipping.
+    pub standby: Option<u64>,
 }
 
 impl State {
@@ -47,6 +50,17 @@ impl State {
         if let Some(first) = first.and_then(|&first| self.roster.get_mut(first)) {
             self.to_wake.push(first.thread.parker().clone().into());
         }
+    }
+
+    /// Whether a thread other than `key` has the turn or waits for it.
+    #[inline]
+    pub(super) fn others_take_turns(&self, key: u64) -> bool {
+        self.turns.are_taken && (self.has_others_in_line(key) || self.turn_holder(key).is_some())
+    }
+
+    #[inline]
+    pub(super) fn has_others_in_line(&self, key: u64) -> bool {
+        self.turns.line.iter().any(|&other| other != key)
     }
 
     fn turn_holder(&self, besides: u64) -> Option<Thread> {
@@ -174,7 +188,6 @@ impl Scheduler {
         }
     }
 
-    /// The first in line only ever yields, so the census sees it running, from any process.
     #[inline]
     pub(super) fn await_turn(&self, thread: &Thread, lock: InterpreterLock) {
         let (key, mut vigil) = (thread.key(), None::<Vigil>);
@@ -201,11 +214,18 @@ impl Scheduler {
                 state.roster.enter(thread).has_turn = true;
                 return self.unlock(state);
             };
+            // An advancer in another process cannot see the line, so it must see this thread run.
+            let must_run = state.link.is_some();
             drop(state);
             vigil.take_if(|vigil| vigil.holder.key() != holder.key());
             let vigil = vigil.get_or_insert_with(|| Vigil::new(holder));
             lock(&mut || {
-                os::sleep(Duration::ZERO);
+                match must_run {
+                    true => os::sleep(Duration::ZERO),
+                    false => thread
+                        .parker()
+                        .park(Some(Duration::from_nanos(BRIEF_TURN_NS as u64))),
+                }
                 has_lost_turn = vigil.has_lost_turn();
             });
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tickline_model::time::Class;
 
-use super::advance::{Advance, Step};
+use super::advance::{Advance, STANDBY, Step};
 use super::now::forget_reads;
 use super::observe::{InterpreterLock, NO_INTERPRETER_LOCK};
 use super::role::Part;
@@ -84,6 +84,14 @@ impl Drop for Waiting<'_> {
         let own = state.roster.enter(self.thread);
         (own.posture, own.spin) = (Posture::Awake, None);
         state.activity += 1;
+        if state
+            .turns
+            .standby
+            .take_if(|key| *key == self.thread.key())
+            .is_some()
+        {
+            state.hand_over();
+        }
         self.scheduler.unlock(state);
         forget_reads();
     }
@@ -209,6 +217,7 @@ impl Waiting<'_> {
         } else {
             Manner::Sync
         };
+        let mut owes_a_look = false;
         loop {
             if blocker.is_over() {
                 return Ok(Waited::Over);
@@ -240,6 +249,14 @@ impl Waiting<'_> {
                 state.end_turn(key);
             }
             let skips = state.roles.waits_skip;
+            if skips && !owes_a_look && state.others_take_turns(key) {
+                owes_a_look = *state.turns.standby.get_or_insert(key) == key;
+                scheduler.unlock(state);
+                self.skipper = None;
+                blocker.block(self.thread, owes_a_look.then_some(STANDBY));
+                continue;
+            }
+            state.turns.standby.take_if(|standby| *standby == key);
             if skips && self.skipper.is_none() {
                 let skipper = scheduler.begin_as(&mut state, Goal::Skip, manner, Part::Waiter)?;
                 let skipper = self.skipper.insert(skipper);
@@ -256,6 +273,7 @@ impl Waiting<'_> {
             };
             match skipper.step()? {
                 Step::Fire { token, deadline_ns } => scheduler.run_token((token, deadline_ns)),
+                Step::Wait(_) if std::mem::take(&mut owes_a_look) => {}
                 Step::Wait(pause) => {
                     blocker.block(self.thread, skipper.is_driving().then_some(pause))
                 }

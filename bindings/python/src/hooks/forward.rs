@@ -97,6 +97,8 @@ pub fn bind_waits(py: Python<'_>, group: &Group) -> PyResult<()> {
             "shutdown" => "exchange",
         );
     }
+    let posix = py.import("posix")?;
+    forward!(group, on_the_clock, posix, "children": "waitpid" => "poll");
     let asyncio = py.import("_asyncio")?;
     forward!(group, on_the_clock, asyncio, "loops": "_set_running_loop" => "set_running_loop");
     Ok(())

@@ -7,6 +7,7 @@ import multiprocessing.process
 import os
 import select
 import subprocess
+import time
 import weakref
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -19,6 +20,10 @@ Method = Callable[..., Any]
 
 # For each of asyncio's children: the claim on its next output, or None once that has come.
 _requests: weakref.WeakKeyDictionary[Any, Claim | None] = weakref.WeakKeyDictionary()
+# For each child that was last seen running: when that was, and the claim on its end.
+_polls: dict[int, tuple[float, Claim | None]] = {}
+# Two looks at a child that are further apart than this, in seconds, are not a polling loop.
+_LONGEST_POLL = 5
 
 
 def _awaiting(pid: int | None) -> AbstractContextManager[object]:
@@ -43,6 +48,27 @@ def wait(original: Method, child: Any, /, timeout: float | None) -> Any:
         if not has_ended and timeout is not None:
             raise subprocess.TimeoutExpired(child.args, timeout)
         return original(child, None)
+
+
+def poll(original: Method, pid: int, options: int, /) -> Any:
+    """os.waitpid. Asking after a child again and again is a wait for it, up to the stall limit."""
+    answer = original(pid, options)
+    if answer[0]:
+        _polls.pop(pid, None)
+    elif not is_preloaded():
+        now = time.monotonic()
+        last, claim = _polls.get(pid, (now, None))
+        if claim is None and 0 < now - last <= _LONGEST_POLL:
+            claim = await_process(max(pid, 0), f"child process {pid}", True)
+        _polls[pid] = now, claim
+    return answer
+
+
+def forget_all() -> None:
+    """For when the clock changes."""
+    _polls.clear()
+    if _requests:
+        _requests.clear()
 
 
 def communicate(original: Method, child: Any, /, *args: Any, **kwargs: Any) -> Any:
