@@ -56,7 +56,7 @@ mod _native {
         threads::{Starting, adopt_waiting_threads, name_this_thread},
         timeline::{Launch, Timeline, set_preload_path},
         trip::Trip,
-        wait::{deadline_after, wait_ready},
+        wait::{deadline_after, wait_ready, watch_process},
         wall::Wall,
     };
 
@@ -67,5 +67,6 @@ mod _native {
     fn init(py: Python<'_>) {
         // A test may have mocked `time` by its first block. A refusal comes again at that block.
         let _ = crate::hooks::bind_reads(py);
+        let _ = crate::hooks::bind_sleep(py);
     }
 }

@@ -39,10 +39,6 @@ impl Timeline {
         self.0.name()
     }
 
-    fn path(&self) -> PathBuf {
-        self.0.path().into()
-    }
-
     fn prepare(
         &self,
         py: Python<'_>,

@@ -233,6 +233,21 @@ pub fn deadline_after(py: Python<'_>, seconds: Option<f64>) -> Option<i128> {
     Some(monotonic::now_ns(py) + timeout_ns)
 }
 
+/// A new descriptor that is readable once process `pid` has ended, where the system has such a
+/// thing. Not every build of Python has `os.pidfd_open`.
+#[pyfunction]
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn watch_process(pid: i32) -> Option<RawFd> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Pid, PidfdFlags, pidfd_open};
+        let descriptor = pidfd_open(Pid::from_raw(pid.max(0))?, PidfdFlags::empty());
+        descriptor.ok().map(std::os::fd::IntoRawFd::into_raw_fd)
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
 /// The seconds left until `deadline_ns`, for a wait that goes on in real time.
 pub fn seconds_left(py: Python<'_>, deadline_ns: i128) -> f64 {
     crate::convert::seconds((deadline_ns - monotonic::now_ns(py)).max(0))

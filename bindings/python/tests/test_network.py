@@ -282,6 +282,12 @@ def test_a_process_pool_causes_no_false_timeout():
         time.sleep(3600)
 
 
+def test_a_multiprocessing_pool_causes_no_false_timeout():
+    with tickline.virtual(0), multiprocessing.get_context("spawn").Pool(1) as pool:
+        result = pool.apply_async(abs, [-1])
+        assert [result.get(30), result.get(30), pool.imap(abs, [-2]).next(30)] == [1, 1, 2]
+
+
 def test_a_multiprocessing_child_causes_no_false_timeout():
     context = multiprocessing.get_context("spawn")
     with tickline.virtual(0):

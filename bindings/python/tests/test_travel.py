@@ -195,6 +195,7 @@ def test_other_classes_are_refused():
         travel(0)(dict)
 
 
+@pytest.mark.filterwarnings("ignore:datetime.datetime.utcnow")
 def test_the_escape_hatch_reads_the_real_date():
     before = time.time()
     with travel(0, tick=False):

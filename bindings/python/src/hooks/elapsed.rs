@@ -36,15 +36,18 @@ const ELAPSED_CLOCKS: [libc::clockid_t; 4] = [
 const ELAPSED_CLOCKS: [libc::clockid_t; 1] = [libc::CLOCK_MONOTONIC];
 
 /// `by_id` takes the two builtins that read dates and elapsed time alike.
-pub fn bind(py: Python<'_>, reads: &Group, by_id: &Group, sleeps: &Group) -> PyResult<()> {
+pub fn bind(py: Python<'_>, reads: &Group, by_id: &Group) -> PyResult<()> {
     let time = py.import("time")?;
     reads.bind(&time, "monotonic", hook!(read::<SECONDS>))?;
     reads.bind(&time, "monotonic_ns", hook!(read::<NS>))?;
     reads.bind(&time, "perf_counter", hook!(read::<SECONDS>))?;
     reads.bind(&time, "perf_counter_ns", hook!(read::<NS>))?;
     by_id.bind(&time, "clock_gettime", hook!(read_by_id::<SECONDS>))?;
-    by_id.bind(&time, "clock_gettime_ns", hook!(read_by_id::<NS>))?;
-    sleeps.bind(&time, "sleep", hook!(sleep))
+    by_id.bind(&time, "clock_gettime_ns", hook!(read_by_id::<NS>))
+}
+
+pub fn bind_sleep(py: Python<'_>, group: &Group) -> PyResult<()> {
+    group.bind(py.import("time")?.as_any(), "sleep", hook!(sleep))
 }
 
 #[inline(always)]

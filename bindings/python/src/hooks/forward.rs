@@ -113,6 +113,11 @@ fn on_the_clock(call: Call<'_>) -> Answer<'_> {
 
 fn always(call: Call<'_>) -> Answer<'_> {
     let py = call.py;
+    // SAFETY: it may be asked at any time.
+    if unsafe { pyo3::ffi::Py_IsInitialized() } == 0 {
+        // The interpreter is shutting down, and clearing the replacement's module.
+        return call.original();
+    }
     let mut arguments = vec![call.site.original(py).clone()];
     arguments
         .extend(Some(call.receiver()).filter(|receiver| !receiver.is_instance_of::<PyModule>()));

@@ -50,8 +50,12 @@ pub fn bind_reads(py: Python<'_>) -> PyResult<()> {
     READS.once(py, || {
         dates::bind(py, &DATES)?;
         forward::bind_uuid(py, &DATES)?;
-        elapsed::bind(py, &ELAPSED, &BY_ID, &SLEEP)
+        elapsed::bind(py, &ELAPSED, &BY_ID)
     })
+}
+
+pub fn bind_sleep(py: Python<'_>) -> PyResult<()> {
+    elapsed::bind_sleep(py, &SLEEP)
 }
 
 pub fn bind_starts(py: Python<'_>) -> PyResult<()> {
@@ -63,6 +67,7 @@ pub fn bind_waits(py: Python<'_>) -> PyResult<()> {
     static BINDING: Binding = Binding::new();
     BINDING.once(py, || {
         waiter::prepare_for_forks();
+        bind_sleep(py)?;
         bind_starts(py)?;
         locks::bind(py, &WAITS)?;
         forward::bind_waits(py, &WAITS)
@@ -71,6 +76,7 @@ pub fn bind_waits(py: Python<'_>) -> PyResult<()> {
 
 pub fn bind_draws(py: Python<'_>) -> PyResult<()> {
     static BINDING: Binding = Binding::new();
+    bind_sleep(py)?;
     BINDING.once(py, || forward::bind_draws(py, &DRAWS))
 }
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from .._native import Claim, await_process, deadline_after, real_time, wait_ready
+from .._native import Claim, await_process, deadline_after, real_time, wait_ready, watch_process
 from .loops import is_preloaded
 
 Method = Callable[..., Any]
@@ -37,9 +37,7 @@ def wait(original: Method, child: Any, /, timeout: float | None) -> Any:
     with _awaiting(child.pid):
         if child.returncode is not None:
             return child.returncode
-        try:
-            ending = os.pidfd_open(child.pid)
-        except (AttributeError, OSError):
+        if (ending := watch_process(child.pid)) is None:
             return original(child, timeout)
         try:
             has_ended = wait_ready([(ending, select.POLLIN)], deadline_after(timeout))
@@ -130,7 +128,7 @@ def wait_for_connections(
 
 def wait_for_pool(original: Method, /, *args: Any, **kwargs: Any) -> Any:
     """A wait for one of a multiprocessing pool's results."""
-    is_threaded = type(args[0]._pool).__name__ == "ThreadPool"
+    is_threaded = type(getattr(args[0], "_pool", None)).__name__ == "ThreadPool"
     with contextlib.nullcontext() if is_threaded else _awaiting(None):
         return original(*args, **kwargs)
 

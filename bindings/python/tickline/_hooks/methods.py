@@ -34,6 +34,7 @@ _HOOKS: list[tuple[object, str, _Hook]] = [
     (multiprocessing.connection, "wait", children.wait_for_connections),
     (multiprocessing.pool.ApplyResult, "wait", children.wait_for_pool),
     (multiprocessing.pool.IMapIterator, "next", children.wait_for_pool),
+    (multiprocessing.pool.IMapIterator, "__next__", children.wait_for_pool),
     (ProcessPoolExecutor, "submit", children.submit),
 ]
 
