@@ -49,6 +49,10 @@ lint-python: build-python
 	$(VENV)/bin/mypy
 	$(VENV)/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml tickline._native
 
-bench-python: build-python
-	$(VENV)/bin/python $(PIP_INSTALL) -r benches/python/requirements.txt
-	$(VENV)/bin/python benches/python/against_peers.py
+# The peers are kept apart, since looptime's pytest plugin changes every test's event loop.
+.tools/python-peers/ready: benches/python/requirements.txt | $(VENV)/ready
+	$(VENV)/bin/python $(PIP_INSTALL) --upgrade --target $(@D) -r $<
+	touch $@
+
+bench-python: build-python .tools/python-peers/ready
+	PYTHONPATH=.tools/python-peers $(VENV)/bin/python benches/python/against_peers.py

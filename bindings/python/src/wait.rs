@@ -19,7 +19,8 @@ use crate::waiter::{self, Bell};
 use crate::{callback, monotonic};
 
 /// A signal that comes just before a thread blocks does not end the block, so blocks are short.
-pub const SIGNAL_CHECK: Duration = Duration::from_millis(100);
+/// The length is out of step with the core's watchdog, which would always find the thread awake.
+pub const SIGNAL_CHECK: Duration = Duration::from_millis(73);
 
 thread_local! {
     static HANDLES_SIGNALS: Cell<Option<bool>> = const { Cell::new(None) };
@@ -219,8 +220,9 @@ pub fn on_installed<'a>(
     cause: Cause<'a>,
 ) -> PyResult<Outcome> {
     let deadline_ns = deadline_ns.and_then(|deadline_ns| monotonic::on_clock(py, deadline_ns));
+    let has_deadline = deadline_ns.is_some() && !cause.main_task_still_waits;
     let mut wait = Wait::new(py, cause)?.on(layer);
-    wait.has_deadline = deadline_ns.is_some();
+    wait.has_deadline = has_deadline;
     wait.run(|blocker| layer.scheduler.wait(deadline_ns, blocker))
 }
 
@@ -255,10 +257,12 @@ pub fn seconds_left(py: Python<'_>, deadline_ns: i128) -> f64 {
 
 /// Waits until one of `watches` is ready, and says whether that came before `deadline_ns`.
 #[pyfunction]
+#[pyo3(signature = (watches, deadline_ns, main_task_still_waits=false))]
 pub fn wait_ready(
     py: Python<'_>,
     watches: Vec<Watch>,
     deadline_ns: Option<i128>,
+    main_task_still_waits: bool,
 ) -> PyResult<bool> {
     loop {
         let Some(layer) = installed::clock(py) else {
@@ -273,6 +277,7 @@ pub fn wait_ready(
         };
         let cause = Cause {
             watches: &watches,
+            main_task_still_waits,
             ..Cause::default()
         };
         match on_installed(py, &layer, deadline_ns, cause)? {

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import gc
+import re
 import threading
 import time
 import weakref
@@ -263,6 +264,31 @@ def test_trio_with_real_sockets():
     with tickline.virtual(0):
         assert trio.run(main) == b"late"
         assert time.time() == pytest.approx(200 * DAY, abs=1e-3)
+
+
+def test_a_deadlock_is_found_on_loops_that_are_not_ticklines():
+    import anyio
+
+    class OwnScheduling(asyncio.SelectorEventLoop):
+        def _run_once(self):
+            super()._run_once()
+
+    async def beat():
+        while True:
+            await anyio.sleep(1)
+
+    async def stuck():
+        async with anyio.create_task_group() as group:
+            group.start_soon(beat)
+            await anyio.Event().wait()
+
+    for backend, options in [("asyncio", {"loop_factory": OwnScheduling}), ("trio", {})]:
+        with tickline.virtual(stall_limit=0.2), pytest.raises(Exception) as raised:
+            anyio.run(stuck, backend=backend, backend_options=options)
+        # trio wraps whatever its own waits raise.
+        error = raised.value.__cause__ or raised.value
+        assert isinstance(error, tickline.StalledError)
+        assert re.search(r"task .*waits at test_event_loops.py:\d+ in stuck", str(error))
 
 
 def test_tornado():

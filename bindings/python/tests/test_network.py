@@ -10,6 +10,7 @@ import select
 import selectors
 import socket
 import ssl
+import struct
 import subprocess
 import sys
 import tempfile
@@ -50,7 +51,14 @@ def by_socket(receive):
     return wait
 
 
+def by_socket_option(sock, timeout):
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", timeout, 0))
+    with contextlib.suppress(BlockingIOError):
+        return sock.recv(1)
+
+
 WAITS = {
+    "SO_RCVTIMEO": by_socket_option,
     "select": by_select,
     "SelectSelector": by_selector(selectors.SelectSelector),
     "PollSelector": by_selector(selectors.PollSelector),

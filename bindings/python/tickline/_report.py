@@ -13,8 +13,10 @@ from typing import Any
 from . import _install, _runner
 from ._errors import LimitError, StalledError
 from ._hooks.loops import engine_of
+from ._hooks.main_task import trio_main_task
 
 _MOST_NAMED = 20
+_LIBRARIES = sys.stdlib_module_names | {"anyio", "tornado", "trio"}
 
 
 def past_limit(message: str, _has_deadline: bool) -> None:
@@ -61,6 +63,8 @@ def _with_waiters(message: str) -> str:
         for task in sorted(asyncio.all_tasks(loop), key=lambda task: task.get_name()):
             awaits = reversed(list(_awaits(task.get_coro())))
             lines.append(f"task {task.get_name()!r} {_where(awaits)}")
+    if (task := trio_main_task()) is not None:
+        lines.append(f"trio's main task {_where(reversed(list(_awaits(task.coro))))}")
     if len(lines) > _MOST_NAMED:
         lines[_MOST_NAMED:] = [f"and {len(lines) - _MOST_NAMED} more"]
     return "\n  ".join([message, *lines])
@@ -81,7 +85,7 @@ def _awaits(coroutine: Any) -> Iterator[FrameType]:
 def _where(innermost_first: Iterable[FrameType]) -> str:
     """The innermost place in the program's own code, or failing that in any but ours."""
     frames = [frame for frame in innermost_first if _package(frame) != "tickline"]
-    own = [frame for frame in frames if _package(frame) not in sys.stdlib_module_names]
+    own = [frame for frame in frames if _package(frame) not in _LIBRARIES]
     for frame in own or frames:
         place = f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
         return f"waits at {place} in {frame.f_code.co_name}"

@@ -19,6 +19,7 @@ from typing import Any
 
 from .._errors import UnsupportedError
 from .._native import Engine, Handle, is_on_a_clock
+from . import main_task
 
 _LENT = ("time", "call_soon", "call_later", "call_at", "create_future", "get_debug", "_run_once")
 _ENGINE = "_tickline_engine"
@@ -133,8 +134,13 @@ def set_running_loop(original: Callable[[Any], None], loop: Any, /) -> None:
             signal.set_wakeup_fd(-1)
         raise
     original(loop)
-    if loop is not None and (engine := _adopt(loop)) is not None:
+    main_task.watch.future = main_task.watch.mark = None
+    if loop is None:
+        return
+    if (engine := _adopt(loop)) is not None:
         engine.run_here(_future_being_run())
+    else:
+        main_task.watch.future = _future_being_run()
 
 
 def _future_being_run() -> Any:

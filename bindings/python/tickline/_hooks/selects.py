@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from .._native import deadline_after, poll_registrations, wait_ready
+from . import main_task
 from .loops import adopt_running
 
 Found = TypeVar("Found")
@@ -19,8 +20,9 @@ def _look_until(
     is_any: Callable[[Any], bool] = bool,
 ) -> Found:
     deadline_ns = deadline_after(seconds)
-    while not is_any(found := look()) and wait_ready(list(watches()), deadline_ns):
-        pass
+    while not is_any(found := look()):
+        if not wait_ready(list(watches()), deadline_ns, main_task.still_waits()):
+            break
     return found
 
 

@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import socket
+import struct
 import threading
 from _socket import socket as Socket
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from typing import Any
 from .._native import deadline_after, wait_ready
 from . import exchanges
 
+_TIMEVAL = struct.Struct("ll")
 _NEVER_WAITS = socket.MSG_OOB | getattr(socket, "MSG_ERRQUEUE", 0)
 # Where each call takes its flags.
 _FLAGS_AT = {
@@ -71,10 +73,22 @@ def receive(original: Callable[..., Any], sock: Socket, *args: Any, **kwargs: An
     """recv and its kin, and accept."""
     timeout = timeout_of(sock)
     if timeout != 0 and _would_wait(original.__name__, timeout, args, kwargs):
-        wait(sock, POLLIN, deadline_after(timeout))
+        if timeout is not None:
+            wait(sock, POLLIN, deadline_after(timeout))
+        else:
+            _wait_as_the_kernel_would(sock)
     received = original(sock, *args, **kwargs)
     exchanges.received(sock)
     return received
+
+
+def _wait_as_the_kernel_would(sock: Socket) -> None:
+    """A blocking socket may still have a timeout, as the option SO_RCVTIMEO."""
+    option = Socket.getsockopt(sock, socket.SOL_SOCKET, socket.SO_RCVTIMEO, _TIMEVAL.size)
+    seconds, microseconds = _TIMEVAL.unpack(option)
+    deadline_ns = deadline_after(seconds + microseconds / 1e6 or None)
+    if not wait_ready([(Socket.fileno(sock), POLLIN)], deadline_ns):
+        raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
 
 
 def _would_wait(
