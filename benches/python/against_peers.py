@@ -6,7 +6,7 @@ import sys
 import time
 import timeit
 import types
-from datetime import datetime
+from datetime import datetime, timezone
 
 import async_solipsism
 import looptime
@@ -14,7 +14,7 @@ import time_machine
 
 import tickline
 
-ROUNDS = 7
+ROUNDS = 15
 DATE = datetime(2030, 1, 1)
 
 
@@ -33,7 +33,7 @@ def report(what, ours, peer, theirs, unit, target=None):
 
 
 def per_call_ns(statement, calls, **names):
-    names |= {"time": time, "datetime": datetime, "DATE": DATE}
+    names |= {"time": time, "datetime": datetime}
     return (
         timeit.timeit(statement, timer=tickline.real.perf_counter, globals=names, number=calls)
         / calls
@@ -41,8 +41,12 @@ def per_call_ns(statement, calls, **names):
     )
 
 
-def entering(block):
-    return lambda: per_call_ns("with block(DATE): pass", 5000, block=block)
+def entering(what, ours, destination=DATE):
+    def timed(block):
+        return lambda: per_call_ns("with block(to): pass", 3000, block=block, to=destination)
+
+    our_ns, their_ns = best([timed(ours), timed(time_machine.travel)])
+    report(f"enter and leave, {what}", our_ns, "time-machine", their_ns, "ns", 2)
 
 
 def inside(block, statement):
@@ -54,11 +58,11 @@ def inside(block, statement):
 
 
 def dates():
-    ours, virtual, theirs = best(
-        [entering(block) for block in (tickline.travel, tickline.virtual, time_machine.travel)]
-    )
-    report("enter and leave, travel", ours, "time-machine", theirs, "ns", 2)
-    report("enter and leave, virtual", virtual, "time-machine", theirs, "ns")
+    entering("travel to a datetime", tickline.travel)
+    entering("travel to a timestamp", tickline.travel, 1_893_456_000)
+    entering("travel to a UTC datetime", tickline.travel, DATE.replace(tzinfo=timezone.utc))
+    entering("travel to text", tickline.travel, "2030-01-01T00:00:00+00:00")
+    entering("virtual", tickline.virtual)
     for statement, target in [("time.time()", 8), ("datetime.now()", 3)]:
         blocks = {
             "stopped travel": (
@@ -128,8 +132,7 @@ def outside_a_block():
 def main():
     dates()
     sys.modules.update({f"filler{n}": types.ModuleType(f"filler{n}") for n in range(5000)})
-    ours, theirs = best([entering(tickline.travel), entering(time_machine.travel)])
-    report("enter and leave, travel, 5,000 more modules", ours, "time-machine", theirs, "ns", 2)
+    entering("travel, 5,000 more modules", tickline.travel)
     sleeps("100,000 sleeps in one task", one_task, 2)
     sleeps("10,000 tasks of 10 sleeps", many_tasks, 1.5)
     outside_a_block()

@@ -284,9 +284,11 @@ def test_a_deadlock_is_found_on_loops_that_are_not_ticklines():
 
     for backend, options in [("asyncio", {"loop_factory": OwnScheduling}), ("trio", {})]:
         with tickline.virtual(stall_limit=0.2), pytest.raises(Exception) as raised:
+            # Far enough that a float of loop time has lost asyncio's resolution.
+            time.sleep(400 * DAY)
             anyio.run(stuck, backend=backend, backend_options=options)
-        # trio wraps whatever its own waits raise.
-        error = raised.value.__cause__ or raised.value
+        # Under trio, it comes through the task group.
+        [error] = getattr(raised.value, "exceptions", [raised.value])
         assert isinstance(error, tickline.StalledError)
         assert re.search(r"task .*waits at test_event_loops.py:\d+ in stuck", str(error))
 

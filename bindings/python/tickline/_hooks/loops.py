@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import heapq
+import math
 import os
 import signal
 import sys
@@ -22,6 +23,7 @@ from .._native import Engine, Handle, is_on_a_clock
 from . import main_task
 
 _LENT = ("time", "call_soon", "call_later", "call_at", "create_future", "get_debug", "_run_once")
+_LONGEST_SELECT = 86_400
 _ENGINE = "_tickline_engine"
 _adopted: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -105,7 +107,13 @@ def follow_clock() -> None:
 def adopt_running() -> bool:
     """For a loop from before the block, at its next wait. True if it has just become ours."""
     loop = asyncio._get_running_loop()
-    return loop is not None and engine_of(loop) is None and rehome(loop)
+    if loop is None or engine_of(loop) is not None:
+        return False
+    if isinstance(loop, asyncio.BaseEventLoop):
+        # Past 194 days a float cannot add a nanosecond, and the loop would never find a timer due.
+        step = 2 * math.ulp(loop.time() + _LONGEST_SELECT)
+        vars(loop)["_clock_resolution"] = max(vars(loop)["_clock_resolution"], step)
+    return rehome(loop)
 
 
 def refuse_if_foreign(loop: object) -> None:

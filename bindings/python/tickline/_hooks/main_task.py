@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import threading
-from typing import Any
+from typing import Any, NoReturn
 
 
 class _Watch(threading.local):
@@ -28,7 +28,7 @@ def _mark_in_asyncio() -> object:
         return None
     awaited = getattr(watch.future, "_fut_waiter", watch.future)
     # A sleep is the commonest wait with a deadline, and shows in the innermost coroutine.
-    coroutine = getattr(watch.future, "get_coro", lambda: None)()
+    coroutine: Any = getattr(watch.future, "get_coro", lambda: None)()
     while hasattr(getattr(coroutine, "cr_await", None), "cr_code"):
         coroutine = coroutine.cr_await
     is_sleep = getattr(coroutine, "cr_code", None) is sys.modules["asyncio"].sleep.__code__
@@ -48,3 +48,19 @@ def _mark_in_trio() -> object:
         return None if has_deadline else (id(task), task._schedule_points)
     except AttributeError:
         return None
+
+
+def raise_in_trio(error: Exception) -> bool:
+    """Ends the wait of trio's main task with `error`, which would crash trio's own loop.
+
+    False if there is no such task, or its wait cannot be ended.
+    """
+
+    def deliver() -> NoReturn:
+        raise error
+
+    task = trio_main_task()
+    if getattr(task, "_abort_func", None) is None:
+        return False
+    task._attempt_abort(deliver)
+    return True

@@ -6,6 +6,7 @@ import select
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from .._errors import Error
 from .._native import deadline_after, poll_registrations, wait_ready
 from . import main_task
 from .loops import adopt_running
@@ -21,7 +22,12 @@ def _look_until(
 ) -> Found:
     deadline_ns = deadline_after(seconds)
     while not is_any(found := look()):
-        if not wait_ready(list(watches()), deadline_ns, main_task.still_waits()):
+        try:
+            if not wait_ready(list(watches()), deadline_ns, main_task.still_waits()):
+                break
+        except Error as error:
+            if not main_task.raise_in_trio(error):
+                raise
             break
     return found
 
