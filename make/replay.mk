@@ -25,7 +25,8 @@ test-replay: build-replay $(REPLAY_NODE_PACKAGES) $(VENV)/replay-ready $(NEWEST_
 # Those two check the whole tree.
 lint-replay: lint-node lint-python
 
-bench-replay: build-replay $(REPLAY_NODE_PACKAGES)
+bench-replay: build-replay $(REPLAY_NODE_PACKAGES) $(NEWEST_NODE)
 	$(VENV)/bin/python $(PIP_INSTALL) -r benches/replay/requirements.txt
 	$(VENV)/bin/python benches/replay/against_vcrpy.py
 	$(WITH_REPLAY_PACKAGES) node benches/replay/against-nock.cjs
+	$(WITH_REPLAY_PACKAGES) $(NEWEST_NODE) benches/replay/against-nock.cjs

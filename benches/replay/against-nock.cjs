@@ -12,6 +12,9 @@ const { promisify } = require("node:util");
 
 const CALLS = 1000;
 const ROUNDS = 5;
+// nock 15 does not run on Node 20.
+const NOCK = Number.parseInt(process.versions.node, 10) < 22 ? "nock14" : "nock";
+const loadNock = () => require(NOCK).default ?? require(NOCK);
 
 async function program(url) {
   let total = 0;
@@ -30,14 +33,14 @@ const cases = {
     (path, url) =>
       replay(path, () => program(url)),
   "nock record":
-    (nock = require("nock")) =>
+    (nock = loadNock()) =>
     async (path, url) => {
       nock.recorder.rec({ dont_print: true, output_objects: true });
       await program(url);
       writeFileSync(path, JSON.stringify(nock.recorder.play()));
     },
   "nock replay":
-    (nock = require("nock")) =>
+    (nock = loadNock()) =>
     (path, url) => {
       nock.disableNetConnect();
       nock.load(path);
@@ -74,7 +77,8 @@ async function compare() {
       best[library] = Math.min(best[library], await time(library, "replay"));
   rmSync(folder, { recursive: true });
 
-  const { nock: version } = require("../../tests/replay/node-packages.json").dependencies;
+  const packages = require("../../tests/replay/node-packages.json").dependencies;
+  const version = packages[NOCK].split("@").at(-1);
   console.log(
     `${CALLS} calls, best of ${ROUNDS}, on Node ${process.version}, against nock ${version}`,
   );

@@ -13,7 +13,7 @@ import vcr
 import tickline
 
 CALLS = 1000
-ROUNDS = 3
+ROUNDS = 2
 
 
 class Items(BaseHTTPRequestHandler):
@@ -43,22 +43,21 @@ def seconds(block, new_client, url):
 
 
 def compare(name, new_client, folder):
-    def cassette(serializer, mode):
-        path = f"{folder}/{name}.{serializer}"
-        return vcr.use_cassette(path, serializer=serializer, record_mode=mode)
+    def cassette(mode):
+        # JSON loads faster than its default, YAML.
+        return vcr.use_cassette(f"{folder}/{name}.json", serializer="json", record_mode=mode)
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Items)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url, path = f"http://127.0.0.1:{server.server_port}", f"{folder}/{name}.mcap"
-    for block in (tickline.record(path), cassette("yaml", "all"), cassette("json", "all")):
+    for block in (tickline.record(path), cassette("all")):
         seconds(block, new_client, url)
     server.shutdown()
     server.server_close()
 
     blocks = {
         "tickline": lambda: tickline.replay(path),
-        "vcrpy, YAML": lambda: cassette("yaml", "none"),
-        "vcrpy, JSON": lambda: cassette("json", "none"),
+        "vcrpy": lambda: cassette("none"),
     }
     rounds = [
         [seconds(block(), new_client, url) for block in blocks.values()] for _ in range(ROUNDS)

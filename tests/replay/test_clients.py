@@ -184,3 +184,20 @@ def test_sqlite_rows_keep_their_names(round_trip):
         return id, rows
 
     assert round_trip(program)[0] == 1
+
+
+def test_secret_parameters_are_redacted_in_every_row(round_trip, path):
+    def program():
+        connection = tickline.wrap_dbapi(lambda: sqlite3.connect(":memory:"))
+        connection.execute("create table users (name, password)")
+        rows = [(name, f"{name}-value") for name in ("ada", "bob", "cy")]
+        count = connection.executemany(
+            "insert into users (name, password) values (?, ?)", rows
+        ).rowcount
+        connection.execute("update users set password = :new", {"new": "new-value"})
+        connection.close()
+        return count
+
+    assert round_trip(program) == 3
+    held = str(tickline.recorded_events(path))
+    assert ("-value" in held, "'bob'" in held) == (False, True)

@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from os import urandom
 from time import monotonic
 
+import anyio.to_thread
 import pytest
 import uvloop
 
@@ -128,6 +129,27 @@ def test_timeouts_strike_the_same_calls(round_trip, run):
     round_trip(lambda: run(main()))
 
 
+def test_cancellations_end_the_same_tasks(round_trip):
+    async def main():
+        seen = []
+
+        async def worker(id):
+            try:
+                seen.append(await jitter(id))
+            finally:
+                seen.append(time.time())
+
+        with anyio.move_on_after(0.005):
+            await worker("scoped")
+        tasks = [asyncio.create_task(worker(id)) for id in range(10)]
+        _, pending = await asyncio.wait(tasks, timeout=0.005)
+        for task in pending:
+            task.cancel()
+        return seen
+
+    round_trip(lambda: asyncio.run(main()))
+
+
 def test_a_task_that_spins_does_not_starve_the_others(round_trip):
     async def main():
         task = asyncio.create_task(jitter(1))
@@ -157,7 +179,8 @@ def test_threads_keep_their_order(round_trip):
         order = []
 
         async def hand_over(id):
-            order.append(await asyncio.to_thread(work, id))
+            to_thread = anyio.to_thread.run_sync if id % 2 else asyncio.to_thread
+            order.append(await to_thread(work, id))
 
         await asyncio.gather(*map(hand_over, range(12)), jitter(0))
         return order

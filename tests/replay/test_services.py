@@ -64,3 +64,13 @@ def test_each_language_reads_and_replays_the_others_recording(maker, reader, ups
     names = ["look up", "look up", f"GET {upstream.url}/quote"]
     events = [[type, name] for name in names for type in ("call", "complete")]
     assert run(reader, "show", path)[:6] == events
+
+
+def test_replay_engine_answers_a_query_without_its_secret(postgres, path):
+    printed = subprocess.check_output(command("node", "query", path, postgres.url))
+    assert json.loads(printed) == [
+        [{"name": "anvil", "api_key": "k3y-value"}],
+        [{"name": "anvil", "api_key": "__redacted__"}],
+        "TICKLINE_DIVERGED",
+        ["anvil"],
+    ]

@@ -137,6 +137,14 @@ test("a replay waits for work that is not recorded", async () => {
   await roundTrip(async () => [(await readFile(new URL(import.meta.url))).length, Date.now()]);
 });
 
+test("a console that reads the clock is not part of the run", async (t) => {
+  const path = newPath();
+  await record(path, () => {});
+  const debug = t.mock.method(console, "debug", () => Date.now());
+  await replay(path, () => console.debug("added since"));
+  assert.equal(debug.mock.callCount(), 1);
+});
+
 test("the globals are put back, and the file is its owner's alone", async () => {
   const globals = () => [
     Date,

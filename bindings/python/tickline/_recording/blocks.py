@@ -32,7 +32,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Each library that has hooks, and the name that shows it has finished loading.
 _CLIENTS = {"httpx": "HTTPTransport", "requests": "Session"}
-_HOOKED = {*_CLIENTS, "psycopg", "psycopg2", "ssl", "uvloop"}
+_HOOKED = {*_CLIENTS, "anyio.to_thread", "psycopg", "psycopg2", "ssl", "uvloop"}
 
 
 def _hook_clients(layer: Layer) -> None:

@@ -13,7 +13,7 @@ from contextvars import Context
 from typing import Any
 
 from .patches import Hook, Layer
-from .pump import Timer
+from .pump import Timer, Turn
 from .session import Call, current, open_session, outside
 
 Loop = asyncio.AbstractEventLoop
@@ -119,6 +119,29 @@ def _run_in_executor(original: Hook, loop: Loop, *args: Any, **kwargs: Any) -> A
     return answer
 
 
+async def _run_sync(original: Hook, function: Hook, /, *args: Any, **kwargs: Any) -> Any:
+    """anyio's `to_thread`, whose pool of threads outlives any session."""
+    session, loop = open_session(), asyncio._get_running_loop()
+    if session is None or loop is None:
+        return await original(function, *args, **kwargs)
+    lane, work, turn = session.new_lane(), loop.create_future(), Turn(loop)
+    session.pump(loop).when_done(session.begin(Call("thread", "run_sync", None)), work, turn.give)
+    token = current.set(None)
+    error: BaseException | None = None
+    try:
+        result = await original(session.in_lane(lane)(function), *args, **kwargs)
+    except (Exception, asyncio.CancelledError) as raised:
+        error = raised
+    current.reset(token)
+    session.live_lanes.discard(lane)
+    work.set_result(None)
+    while (cancelled := await turn.wait()) is not None:
+        error = cancelled
+    if error is not None:
+        raise error
+    return result
+
+
 _LOOP_HOOKS: dict[str, Hook] = {
     "call_soon": _call_soon,
     "time": _time,
@@ -198,5 +221,6 @@ def put_in(layer: Layer) -> None:
         if module is not None:
             layer.replace(module, "set", lambda _: _new_set)
     layer.wrap(asyncio.tasks, "all_tasks", _all_tasks)
+    layer.wrap(sys.modules.get("anyio.to_thread"), "run_sync", _run_sync)
     layer.wrap(threading.Thread, "start", _start)
     layer.wrap(concurrent.futures.ThreadPoolExecutor, "submit", _submit)

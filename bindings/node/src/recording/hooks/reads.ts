@@ -4,7 +4,7 @@ import { performance } from "node:perf_hooks";
 
 import type { Loose } from "../../fake/target.js";
 import type { Callback } from "../../timer.js";
-import { openSession } from "../session.js";
+import { openSession, outside } from "../session.js";
 import type { Hook } from "./layer.js";
 
 const NS_PER_SECOND = 1_000_000_000n;
@@ -29,6 +29,16 @@ export function hookReads(hook: Hook): void {
   hook(ownPerformance, "now", (real) => reading("performance.now")(real.bind(ownPerformance)));
   hook(process, "uptime", reading("process.uptime"));
   hook(process, "hrtime", sessionHrtime);
+
+  // A test runner's console reads the clock as it buffers, however much it has buffered before.
+  for (const name of ["log", "info", "debug", "warn", "error", "trace", "dir", "table"])
+    hook(
+      console,
+      name,
+      (real) =>
+        (...args) =>
+          outside(() => real.apply(console, args)),
+    );
 }
 
 const STANDS_FOR = Symbol("real Date");
