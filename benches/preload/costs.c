@@ -1,14 +1,14 @@
-/* `costs read THREADS READS` and `costs round-trip` each print nanoseconds per operation. */
+/* `costs read THREADS READS` prints nanoseconds per read. `costs round-trips N` makes N. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#define ROUND_TRIPS 20000
 #define MOST_THREADS 64
 
 static long reads;
@@ -41,10 +41,9 @@ static double time_reads(int count) {
     return (processor_ns() - start_ns) / reads / count;
 }
 
-static double time_round_trips(void) {
+static void make_round_trips(long count) {
     int ends[2];
     char byte = 0;
-    struct timespec start, end;
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) {
         exit(1);
     }
@@ -54,14 +53,13 @@ static double time_round_trips(void) {
         }
         _exit(0);
     }
-    clock_gettime(CLOCK_MONOTONIC, &start);
-    for (int count = 0; count < ROUND_TRIPS; count++) {
+    for (; count > 0; count--) {
         if (write(ends[0], &byte, 1) != 1 || read(ends[0], &byte, 1) != 1) {
             exit(1);
         }
     }
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    return ((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / ROUND_TRIPS;
+    close(ends[0]);
+    wait(NULL);
 }
 
 int main(int count, char **words) {
@@ -70,8 +68,8 @@ int main(int count, char **words) {
         /* The year shows that the preload under test has taken effect. */
         time_t now = time(NULL);
         printf("%f %d\n", time_reads(atoi(words[2])), gmtime(&now)->tm_year + 1900);
-    } else if (count == 2 && strcmp(words[1], "round-trip") == 0) {
-        printf("%f\n", time_round_trips());
+    } else if (count == 3 && strcmp(words[1], "round-trips") == 0) {
+        make_round_trips(atol(words[2]));
     } else {
         return 2;
     }

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TICKLINE = str(HERE.parents[1] / "target/release/tickline")
 ROUNDS = 7
+ROUND_TRIPS = 20_000
 YEAR = 2040
 # Redis runs its housekeeping ten times a second.
 REDIS_SECONDS, REDIS_STEPS = 300, 3000
@@ -59,29 +61,42 @@ def compare_reads(costs: str, folder: Path) -> None:
         print(f"{name:44}{one:10.1f}{two:11.1f}{one / best_ns['native', 1]:10.2f}x")
 
 
-def time_advance_ns(duration: str) -> int:
-    start_ns = time.perf_counter_ns()
-    output(TICKLINE, "advance", "redis", duration)
-    return time.perf_counter_ns() - start_ns
+def processor_seconds(redis_pid: int) -> float:
+    """Used so far by Redis, and by the programs that this one has waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    threads = Path(f"/proc/{redis_pid}/task").glob("*/schedstat")
+    redis_ns = sum(int(thread.read_text().split()[0]) for thread in threads)
+    return usage.ru_utime + usage.ru_stime + redis_ns / 1e9
+
+
+def time_each_us(words: list[str], count: int, redis_pid: int) -> tuple[float, float]:
+    """Elapsed and processor time. They differ only if other work shares the core."""
+    used, start = processor_seconds(redis_pid), time.perf_counter()
+    output(*words)
+    elapsed = time.perf_counter() - start
+    return elapsed / count * 1e6, (processor_seconds(redis_pid) - used) / count * 1e6
 
 
 def compare_steps(costs: str, folder: Path) -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     output(TICKLINE, "create", "redis")
+    advance = [TICKLINE, "advance", "redis", f"{REDIS_SECONDS}s"]
+    socket = str(folder / "redis.sock")
+    steps, trips = [], []
     try:
-        server = ["redis-server", "--port", "0", "--unixsocket", str(folder / "redis.sock")]
-        output(TICKLINE, "run", "--timeline", "redis", "--detach", "--", *server, "--save", "")
-        time_advance_ns("1s")
-        rounds = [
-            (time_advance_ns(f"{REDIS_SECONDS}s") / REDIS_STEPS, float(output(costs, "round-trip")))
-            for _ in range(ROUNDS)
-        ]
-        output("redis-cli", "-s", str(folder / "redis.sock"), "PING")
+        server = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
+        pid = int(output(TICKLINE, "run", "--timeline", "redis", "--detach", "--", *server))
+        output(TICKLINE, "advance", "redis", "1s")
+        for _ in range(ROUNDS):
+            steps.append(time_each_us(advance, REDIS_STEPS, pid))
+            trips.append(time_each_us([costs, "round-trips", str(ROUND_TRIPS)], ROUND_TRIPS, pid))
+        output("redis-cli", "-s", socket, "PING")
     finally:
         output(TICKLINE, "remove", "redis")
-    step_ns, trip_ns = map(min, zip(*rounds, strict=True))
-    print(f"\n{'Unix-socket round trip, one core':44}{trip_ns / 1000:10.1f} us")
-    print(f"{'step with Redis attached':44}{step_ns / 1000:10.1f} us{step_ns / trip_ns:18.2f}x")
+    print(f"\n{'us, on one core':20}{'step with Redis':>18}{'round trip':>12}{'ratio':>9}")
+    for column, name in enumerate(["elapsed", "processor time"]):
+        step_us, trip_us = (min(row[column] for row in rows) for rows in (steps, trips))
+        print(f"{name:20}{step_us:18.1f}{trip_us:12.1f}{step_us / trip_us:8.1f}x")
 
 
 def main() -> None:
