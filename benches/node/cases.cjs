@@ -6,6 +6,12 @@ const { bigint: realNs } = process.hrtime;
 const PACKAGES = { tickline: "tickline", "fake-timers": "@sinonjs/fake-timers" };
 const BUDGET_NS = 700e6;
 
+/** Processor time, since on a busy machine a slow round is also interrupted more than a quick one. */
+function cpuNs() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) * 1000;
+}
+
 let fired = 0;
 const count = () => fired++;
 
@@ -33,9 +39,9 @@ async function best(operations, expectedFirings, round) {
   const started = realNs();
   for (let rounds = 0; rounds < 3 || realNs() - started < BUDGET_NS; rounds++) {
     fired = 0;
-    const before = realNs();
+    const before = cpuNs();
     await round();
-    least = Math.min(least, Number(realNs() - before));
+    least = Math.min(least, cpuNs() - before);
     if (fired !== expectedFirings) throw new Error(`${fired} firings, not ${expectedFirings}`);
   }
   return least / operations;
@@ -129,9 +135,9 @@ const cases = {
   memory: () => bytesEach(true),
   dropped: () => bytesEach(false),
   load() {
-    const before = realNs();
+    const before = cpuNs();
     require(PACKAGES[implementation]);
-    return Number(realNs() - before);
+    return cpuNs() - before;
   },
 };
 
