@@ -3,7 +3,7 @@
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyFloat, PyInt};
+use pyo3::types::{PyFloat, PyInt, PyString};
 
 use crate::convert::signed_ns;
 use crate::errors;
@@ -20,12 +20,14 @@ struct Package {
     traveller: Py<PyAny>,
     mixed_mode: Py<PyAny>,
     epoch: Py<PyAny>,
+    epoch_in_utc: Py<PyAny>,
 }
 
 fn package(py: Python<'_>) -> PyResult<&Package> {
     static PACKAGE: PyOnceLock<Package> = PyOnceLock::new();
     PACKAGE.get_or_try_init(py, || {
         let travel = py.import("tickline._travel")?;
+        let dates = py.import("tickline._dates")?;
         let (zones, runner) = (
             py.import("tickline._zones")?,
             py.import("tickline._runner")?,
@@ -39,7 +41,8 @@ fn package(py: Python<'_>) -> PyResult<&Package> {
             resolve: travel.getattr("resolve")?.unbind(),
             traveller: travel.getattr("Traveller")?.unbind(),
             mixed_mode: travel.getattr("NaiveMode")?.getattr("MIXED")?.unbind(),
-            epoch: py.import("tickline._dates")?.getattr("EPOCH")?.unbind(),
+            epoch: dates.getattr("EPOCH")?.unbind(),
+            epoch_in_utc: dates.getattr("_EPOCH_IN_UTC")?.unbind(),
         })
     })
 }
@@ -60,6 +63,15 @@ fn resolve(destination: &Bound<'_, PyAny>) -> PyResult<(i128, Option<String>)> {
             .is(&package.mixed_mode)
     {
         return Ok((signed_ns(&destination.sub(epoch)?)?, None));
+    }
+    // Text with an offset means the same in every mode, and names no zone.
+    if destination.is_exact_instance_of::<PyString>()
+        && let Ok(moment) = epoch
+            .get_type()
+            .call_method1(intern!(py, "fromisoformat"), (destination,))
+        && !moment.getattr(intern!(py, "tzinfo"))?.is_none()
+    {
+        return Ok((signed_ns(&moment.sub(&package.epoch_in_utc)?)?, None));
     }
     package.resolve.bind(py).call1((destination,))?.extract()
 }

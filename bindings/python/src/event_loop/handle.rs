@@ -26,12 +26,19 @@ pub struct Handle {
     callback: Option<Py<PyAny>>,
     #[pyo3(get, name = "_args")]
     args: Option<Py<PyTuple>>,
-    #[pyo3(get, name = "_context")]
-    context: Py<PyAny>,
+    /// `None` for the timer of an `asyncio.sleep`, which only resolves a future and needs none.
+    context: Option<Py<PyAny>>,
     /// `None` for a handle that is not a timer's.
     #[pyo3(get, name = "_when")]
     when: Option<f64>,
     pub place: Place,
+}
+
+fn copy_context(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    static COPY_CONTEXT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    COPY_CONTEXT
+        .import(py, "contextvars", "copy_context")?
+        .call0()
 }
 
 impl Handle {
@@ -43,19 +50,19 @@ impl Handle {
         context: Option<Bound<'py, PyAny>>,
         place: Place,
     ) -> PyResult<Bound<'py, Self>> {
-        static COPY_CONTEXT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static END_SLEEP: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let py = engine.py();
+        let end_sleep = END_SLEEP.import(py, "asyncio.futures", "_set_result_unless_cancelled")?;
         let context = match context {
-            Some(context) => context,
-            None => COPY_CONTEXT
-                .import(py, "contextvars", "copy_context")?
-                .call0()?,
+            None if callback.is(end_sleep) && args.len() == 2 => None,
+            None => Some(copy_context(py)?),
+            given => given,
         };
         let handle = Self {
             engine: engine.clone().unbind(),
             callback: Some(callback.unbind()),
             args: Some(args.unbind()),
-            context: context.unbind(),
+            context: context.map(Bound::unbind),
             when,
             place,
         };
@@ -72,21 +79,25 @@ impl Handle {
             return Ok(());
         };
         let (callback, args) = (callback.bind(py).clone(), args.bind(py).clone());
-        let context = handle.context.bind(py).clone();
+        let context = handle
+            .context
+            .as_ref()
+            .map(|context| context.bind(py).clone());
         drop(handle);
         let run = RUN.get_or_try_init(py, || {
             let class = py.import("contextvars")?.getattr("Context")?;
             class.getattr("run").map(Bound::unbind)
         })?;
         let run = run.bind(py);
-        let ran = match args.len() {
-            0 => call_with(run, &[&context, &callback]),
-            1 => call_with(run, &[&context, &callback, &args.get_item(0)?]),
-            2 => call_with(
+        let ran = match (context, args.len()) {
+            (None, _) => call(&callback, &args, None),
+            (Some(context), 0) => call_with(run, &[&context, &callback]),
+            (Some(context), 1) => call_with(run, &[&context, &callback, &args.get_item(0)?]),
+            (Some(context), 2) => call_with(
                 run,
                 &[&context, &callback, &args.get_item(0)?, &args.get_item(1)?],
             ),
-            _ => {
+            (Some(context), _) => {
                 let all: Vec<_> = [context, callback.clone()]
                     .into_iter()
                     .chain(&args)
@@ -142,8 +153,12 @@ impl Handle {
         None
     }
 
-    fn get_context(&self, py: Python<'_>) -> Py<PyAny> {
-        self.context.clone_ref(py)
+    fn get_context<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let kept = self
+            .context
+            .as_ref()
+            .map(|context| context.bind(py).clone());
+        kept.map_or_else(|| copy_context(py), Ok)
     }
 
     fn when(&self) -> Option<f64> {
