@@ -21,6 +21,8 @@ test("reads of the clocks come back exactly", async () => {
     process.hrtime([1, 5]),
     process.hrtime.bigint(),
     process.uptime(),
+    new Intl.DateTimeFormat("en", { second: "numeric", fractionalSecondDigits: 3 }).format(),
+    globalThis.Temporal?.Now.plainTimeISO("UTC").toString(),
   ];
   const [now] = await roundTrip(reads, () => sleep(5));
   assert.ok(now >= before && now <= Date.now());

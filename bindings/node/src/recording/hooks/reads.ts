@@ -2,6 +2,8 @@
 
 import { performance } from "node:perf_hooks";
 
+import type { Engine } from "../../engine.js";
+import { fakeIntl, fakeTemporal } from "../../fake/dates.js";
 import type { Loose } from "../../fake/target.js";
 import type { Callback } from "../../timer.js";
 import { openSession, outside } from "../session.js";
@@ -23,6 +25,7 @@ export function hookReads(hook: Hook): void {
   hook(globalThis, "Date", sessionDate);
   // `date.constructor === Date` must stay true.
   if (Date.prototype.constructor === RealDate) hook(Date.prototype, "constructor", () => Date);
+  hookDateReaders(hook);
 
   hook(performance, "now", (real) => reading("performance.now")(real.bind(performance)));
   const ownPerformance = globalThis.performance;
@@ -38,6 +41,30 @@ export function hookReads(hook: Hook): void {
       (real) =>
         (...args) =>
           outside(() => real.apply(console, args)),
+    );
+}
+
+/** These read the date without going through `Date`. */
+function hookDateReaders(hook: Hook): void {
+  const wall = {
+    wallMs: () => Date.now(),
+    wallNs: () => BigInt(Date.now()) * 1_000_000n,
+  } as Engine;
+  hook(
+    Intl,
+    "DateTimeFormat",
+    (DateTimeFormat) => fakeIntl({ DateTimeFormat } as never, wall).DateTimeFormat,
+  );
+  const { Temporal } = globalThis as Loose;
+  if (Temporal === undefined) return;
+  const { Now } = fakeTemporal(Temporal, wall, () => 0);
+  for (const name of Object.keys(Now).filter((name) => name !== "timeZoneId"))
+    hook(
+      Temporal.Now,
+      name,
+      (real) =>
+        (...args) =>
+          (openSession() ? Now[name] : real)(...args),
     );
 }
 
