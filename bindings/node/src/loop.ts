@@ -1,5 +1,6 @@
 /** What this thread's event loop has in hand, which an async advance reports to the core. */
 
+import { watchFirstFetch } from "./first-fetch.js";
 import { hot, Int, ints, Own } from "./native.js";
 import { real } from "./real.js";
 
@@ -8,6 +9,7 @@ const BLOCKED = /^(Simple)?(Write|Shutdown)Wrap$/;
 /** These wait for another machine. */
 const CONNECTING = /^(\w*ConnectWrap|GetAddrInfoReqWrap|GetNameInfoReqWrap)$/;
 
+const firstFetch = watchFirstFetch();
 let runtimeImmediates = 0;
 /** The loop's count of active handles when it last polled, or -1 if it has just done so. */
 let handlesAtPoll = -1;
@@ -50,7 +52,8 @@ export function observeLoop(alwaysPoll: boolean): Own {
   if (ints[Int.Mode] !== 0 || handles !== handlesAtPoll || runtimeImmediates > 0)
     return Own.Working;
   const requests = ints[Int.Item];
-  return requests === 0 ? Own.Idle : classify(requests);
+  const own = requests === 0 ? Own.Idle : classify(requests);
+  return own === Own.Idle && firstFetch.connecting > 0 ? Own.Working : own;
 }
 
 /** Crypto and zlib work is counted by libuv but has no name, so work is whatever is left over. */

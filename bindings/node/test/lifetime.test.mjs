@@ -1,4 +1,4 @@
-// What is freed when, in processes and threads of their own.
+// Starting up and freeing, in processes and threads of their own.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -10,10 +10,10 @@ import { Worker } from "node:worker_threads";
 
 const PACKAGE = JSON.stringify(createRequire(import.meta.url).resolve("tickline"));
 
-function run(body) {
+function run(body, ...flags) {
   const source = `const tickline = require(${PACKAGE}); (async () => { ${body} })();`;
   const options = { encoding: "utf8", timeout: 60_000 };
-  return execFileSync(process.execPath, ["--expose-gc", "-e", source], options).trim();
+  return execFileSync(process.execPath, ["--expose-gc", ...flags, "-e", source], options).trim();
 }
 
 test("a clock that nothing refers to is collected, whatever it has been used for", () => {
@@ -39,6 +39,18 @@ test("a timer on the system clock fires though nothing refers to it, and then le
     tickline.withGlobal({ Date }).attach().timerAt(Date.now() + 50, () => console.log("fired"));
     setImmediate(gc);`);
   assert.equal(output, "fired");
+});
+
+test("the first fetch holds time while its parser is being compiled", () => {
+  const slowCompiling = ["--no-liftoff", "--no-wasm-lazy-compilation"];
+  const body = `
+    const server = require("node:http").createServer((_, response) => response.end("answer"));
+    await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+    const clock = tickline.createClock();
+    const answer = fetch("http://127.0.0.1:" + server.address().port).then((response) => response.text());
+    console.log(await clock.advanceUntil(answer, { within: "1h" }));
+    process.exit();`;
+  assert.equal(run(body, ...slowCompiling), "answer");
 });
 
 test("a worker that is terminated takes its timeline and its timers with it", async () => {

@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { switchboard } from "../fake/forwarders.js";
 import type { Loose } from "../fake/target.js";
+import { watchFirstFetch } from "../first-fetch.js";
 import { OWN_API, type OwnApi } from "../own-api.js";
 import type { Config } from "../realm.js";
 import type { Session } from "./session.js";
@@ -116,6 +117,7 @@ export default async function run(
   const earlier = takeOverClock(modern);
   // From out here, so that they keep no sandbox alive, and before the test file can import them.
   switchboard();
+  watchFirstFetch();
   // Loaded by a test file, its housekeeping would be reported as that file's open handle.
   require(join(__dirname, "tickline.node"));
   // Inside the sandbox, so that its errors and promises are the test's own kind.
