@@ -23,13 +23,16 @@ pub const fn bit(number: c_int) -> Mask {
     1 << (number - 1)
 }
 
-/// Takes the highest real-time signal from the program, whose `SIGRTMAX` goes down by one.
+/// Takes the two highest real-time signals from the program, whose `SIGRTMAX` goes down by two.
 pub fn reserve() -> c_int {
     // SAFETY: zeroes are a valid action.
     let mut action: libc::sigaction = unsafe { core::mem::zeroed() };
     action.sa_sigaction = crate::waits::on_signal as *const () as sighandler_t;
     action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
     action.sa_mask = to_set(ALL);
+    // The highest goes unused: Valgrind keeps it, so an advancer that runs there could not send it.
+    // SAFETY: it only changes libc's count of free signals.
+    unsafe { __libc_allocate_rtsig(0) };
     loop {
         // SAFETY: it only changes libc's count of free signals.
         let number = unsafe { __libc_allocate_rtsig(0) };
