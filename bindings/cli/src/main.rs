@@ -1,4 +1,8 @@
 //! The `tickline` command. Data goes to standard output, and messages to standard error.
+#![cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "much serves only `run`")
+)]
 
 #[macro_use]
 mod message;
@@ -10,7 +14,9 @@ mod json;
 mod log;
 mod program;
 mod progress;
+#[cfg(target_os = "linux")]
 mod relay;
+#[cfg_attr(not(target_os = "linux"), path = "elsewhere/signals.rs")]
 mod signals;
 mod table;
 mod wall_report;
@@ -24,6 +30,8 @@ use commands::Command;
 
 /// Like `grep`, the command keeps 1 for a line that did not come.
 const FAILED: u8 = 2;
+/// The same on every Unix. Windows has no name for it.
+const SIGPIPE: i32 = 13;
 
 /// Run programs on one virtual timeline, and make their dates wrong in ways that repeat exactly
 #[derive(Parser)]
@@ -55,7 +63,7 @@ fn main() -> ExitCode {
         let kind = error.downcast_ref().map(io::Error::kind);
         if kind == Some(io::ErrorKind::BrokenPipe) {
             // The reader, such as `head`, has all that it wants.
-            signals::die_of(libc::SIGPIPE);
+            signals::die_of(SIGPIPE);
         }
         say!("error: {error:#}");
         let unstarted = error.downcast_ref().map(program::Unstarted::status);

@@ -1,7 +1,6 @@
 //! The program that `run` is given, and starting it.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::process::{Child, Command};
 use std::{fmt, io};
 
@@ -89,8 +88,12 @@ impl std::error::Error for Unstarted {}
 
 /// Leaves the standard streams to the program, so that the other end of a pipe sees it close
 /// them, and so that a wait on one is not taken for a wait on this process.
+#[cfg(target_os = "linux")]
 pub fn release_streams(errors_too: bool) -> io::Result<()> {
-    let null = File::options().read(true).write(true).open("/dev/null")?;
+    let null = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open("/dev/null")?;
     rustix::stdio::dup2_stdin(&null)?;
     rustix::stdio::dup2_stdout(&null)?;
     if errors_too {

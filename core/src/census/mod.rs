@@ -40,6 +40,10 @@ pub(crate) enum Subject {
         pid: i32,
         tid: i32,
     },
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(dead_code, reason = "only the census sees one")
+    )]
     Connection {
         pid: i32,
         remote: SocketAddr,

@@ -65,6 +65,10 @@ pub(crate) enum Observation {
     /// An outside answer has been due since this real time.
     Awaiting { since_ns: i64 },
     /// A participant is blocked on the advancer's own pipe or socket.
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(dead_code, reason = "only the census sees it")
+    )]
     Unserved,
     /// Only spinning threads run, and time has moved this many times for them.
     Spinning { streak: u32 },

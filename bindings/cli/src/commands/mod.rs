@@ -9,6 +9,7 @@ mod list;
 mod logs;
 mod man;
 mod remove;
+#[cfg_attr(not(target_os = "linux"), path = "../elsewhere/run.rs")]
 mod run;
 mod status;
 mod suspend;
