@@ -1,6 +1,7 @@
 # What ships: `make install`, `make dist`, and the tests that install it.
 PARTS += packaging
-.PHONY: build-packaging test-packaging lint-packaging bench-packaging install lint-configurations
+.PHONY: build-packaging test-packaging lint-packaging bench-packaging
+.PHONY: install dist lint-configurations check-platforms test-samples
 
 PREFIX ?= /usr/local
 LIBDIR ?= lib
@@ -21,14 +22,30 @@ lint-configurations: build-cli
 	npm install --silent --prefix $(@D) eslint@9.39.5
 	touch $@
 
-.tools/pre-commit/ready:
+.tools/packaging/ready:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python $(PIP_INSTALL) 'pre-commit>=4,<5'
+	$(@D)/bin/python $(PIP_INSTALL) 'build>=1.2,<2'
 	touch $@
 
-test-packaging: build-packaging $(VENV)/ready .tools/eslint/ready .tools/pre-commit/ready \
+$(VENV)/ready-for-installs: tests/install/requirements.txt $(VENV)/ready
+	$(VENV)/bin/python $(PIP_INSTALL) -r $<
+	touch $@
+
+dist: .tools/packaging/ready $(NODE_MODULES)
+	.tools/packaging/bin/python packaging/dist.py
+
+SAMPLE_TOOLS := $(VENV)/ready-for-installs $(patsubst %,.tools/runners/%/package.json,jest30 vitest4)
+PYTEST_INSTALLED = $(VENV)/bin/python -m pytest -q -p no:tickline --timeout=0
+
+test-packaging: build-packaging dist $(SAMPLE_TOOLS) .tools/eslint/ready \
 		$(patsubst %.c,build/%,$(wildcard tests/abi/test_*.c))
-	$(VENV)/bin/python -m pytest -q -p no:tickline --timeout=0 tests/install
+	$(PYTEST_INSTALLED) tests/install
+
+test-samples: dist $(SAMPLE_TOOLS)
+	$(PYTEST_INSTALLED) tests/install/test_samples.py $(PAGE:%=-k %)
+
+check-platforms:
+	packaging/check-platforms.sh aarch64-apple-darwin x86_64-pc-windows-msvc
 
 lint-packaging: build-cli
 	$(COMMAND) gate

@@ -70,7 +70,7 @@ if (process.platform === "linux") {
 }
 await Promise.all([
   // A plain object, so that a default import compiled to `require` gets all of it.
-  bundle("index.ts", "index.js", { footer: { js: "module.exports = { ...module.exports };" } }),
+  bundle("index.ts", "api.js", { footer: { js: "module.exports = { ...module.exports };" } }),
   bundle("index.mts", "index.mjs"),
   bundle("recording/bundle.ts", "recording.js"),
   bundle("warp/index.ts", "warp.js"),

@@ -8,7 +8,9 @@ VALGRIND = [
     "valgrind",
     "--quiet",
     "--fair-sched=yes",
-    "--error-exitcode=99",
+    "--error-markers=VALGRIND-ERROR",
+    # A forked child loses the other threads, and so all that they held.
+    "--child-silent-after-fork=yes",
     "--leak-check=full",
     "--show-leak-kinds=definite,indirect",
     "--errors-for-leak-kinds=definite,indirect",
@@ -38,6 +40,12 @@ def build_with_pkg_config(libraries, folder, compiler, source, *packages):
 def build_with_cmake(prefix, source, folder):
     run("cmake", "-S", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", folder)
+
+
+def run_under_valgrind(program, folder):
+    output = run(*VALGRIND, program, cwd=folder, timeout_s=120)
+    assert "VALGRIND-ERROR" not in output, output
+    return output
 
 
 def test_the_library_is_named_by_its_abi_version(prefix):
@@ -89,10 +97,21 @@ def test_the_cpp_wrapper_passes_its_tests_plainly_and_under_valgrind(prefix, tmp
     program = build_with_pkg_config(
         prefix / "lib", tmp_path, compiler, source, "tickline", "gtest_main"
     )
-    for checker in [], VALGRIND:
-        assert "[  PASSED  ]" in run(*checker, program, cwd=tmp_path, timeout_s=120)
+    assert "[  PASSED  ]" in run(program, cwd=tmp_path, timeout_s=120)
+    assert "[  PASSED  ]" in run_under_valgrind(program, tmp_path)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("tests/abi/test_*.c")))
 def test_a_c_test_passes_under_valgrind(name, tmp_path):
-    run(*VALGRIND, ROOT / "build/tests/abi" / name, cwd=tmp_path, timeout_s=120)
+    run_under_valgrind(ROOT / "build/tests/abi" / name, tmp_path)
+
+
+def test_valgrind_notices_a_clock_that_is_not_freed(prefix, tmp_path):
+    source = tmp_path / "leak.c"
+    source.write_text(
+        "#include <tickline.h>\nint main(void) {\n  tickline_clock *clock;\n"
+        "  for (int count = 0; count < 9; count++) tickline_clock_new_virtual(0, &clock);\n}\n"
+    )
+    program = build_with_pkg_config(prefix / "lib", tmp_path, ["cc"], source, "tickline")
+    with pytest.raises(AssertionError, match="definitely lost"):
+        run_under_valgrind(program, tmp_path)

@@ -64,7 +64,7 @@ def test_the_pre_commit_hook_fails_until_the_file_is_allowed(tmp_path, repositor
     (project / "notes.md").write_text("time.sleep(1)\n")
     run("git", "add", ".", cwd=project)
     env = {"PATH": f"{COMMAND.parent}:{os.environ['PATH']}", "PRE_COMMIT_HOME": tmp_path / "cache"}
-    hook = [ROOT / ".tools/pre-commit/bin/pre-commit", "try-repo", repository]
+    hook = [sys.executable, "-m", "pre_commit", "try-repo", repository]
     hook.append("tickline-gate-installed")
 
     assert "-job.py:3: `time.sleep`" in run(*hook, cwd=project, env=env, status=1)

@@ -8,6 +8,14 @@ Importing this package changes nothing.
 
 from typing import TYPE_CHECKING
 
+try:
+    from . import _native  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        f"cannot load tickline's native extension from {__path__[0]}\n"
+        "help: install the wheel for this platform, or install from source with Rust on the PATH"
+    ) from error
+
 from . import escape_hatch, real
 from ._clocks import Clock, SystemClock, VirtualClock, attach
 from ._errors import (

@@ -63,6 +63,7 @@ export function recordRequests(folder: Path, options: RequestOptions = {}): Midd
   // For good: putting the hooks in and out for each request would be slow.
   holdHooks();
   const newPath = ({ method }: IncomingMessage) => {
+    // tickline: allow, since it only names a file
     const stamp = new Date().toISOString().replace(/[-:]/g, "");
     return join(directory, `${stamp}-${method}-${randomBytes(4).toString("hex")}.mcap`);
   };
