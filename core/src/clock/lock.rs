@@ -5,12 +5,15 @@
 //! rarely contended. Any other clock may serve real-time threads, which must sleep to let a
 //! preempted holder run.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use parking_lot::lock_api::{self, GuardNoSend, RawMutex};
 
 type Spinning = spin::mutex::SpinMutex<()>;
 
 pub struct Lock {
-    spins: bool,
+    spins: AtomicBool,
     spinning: Spinning,
     sleeping: parking_lot::RawMutex,
 }
@@ -21,15 +24,29 @@ pub type MutexGuard<'a, T> = lock_api::MutexGuard<'a, Lock, T>;
 impl Lock {
     pub const fn new(spins: bool) -> Self {
         Self {
-            spins,
+            spins: AtomicBool::new(spins),
             spinning: Spinning::INIT,
             sleeping: parking_lot::RawMutex::INIT,
         }
     }
 
+    /// Releases the lock in a forked child. The sleeping lock could pass itself to a thread that
+    /// exists only in the parent, so it is not used again.
+    ///
+    /// # Safety
+    ///
+    /// The caller holds the lock, and is the process's only thread.
+    #[cfg(unix)]
+    pub unsafe fn release_in_child(&self) {
+        if self.spins.swap(true, Relaxed) {
+            // SAFETY: the caller holds it.
+            unsafe { RawMutex::unlock(&self.spinning) }
+        }
+    }
+
     #[cold]
     fn lock_contended(&self) {
-        if !self.spins {
+        if !self.spins.load(Relaxed) {
             return self.sleeping.lock();
         }
         while !self.try_lock() {
@@ -38,7 +55,7 @@ impl Lock {
     }
 }
 
-// SAFETY: `spins` never changes, so every call goes to the same one of two sound locks.
+// SAFETY: `spins` changes only when nothing holds or awaits the lock, so every call goes to the same one of two sound locks.
 unsafe impl RawMutex for Lock {
     const INIT: Self = Self::new(false);
     type GuardMarker = GuardNoSend;
@@ -52,7 +69,7 @@ unsafe impl RawMutex for Lock {
 
     #[inline(always)]
     fn try_lock(&self) -> bool {
-        match self.spins {
+        match self.spins.load(Relaxed) {
             true => RawMutex::try_lock(&self.spinning),
             false => self.sleeping.try_lock(),
         }
@@ -62,7 +79,7 @@ unsafe impl RawMutex for Lock {
     unsafe fn unlock(&self) {
         // SAFETY: the caller holds this lock, and so the one that `spins` chooses.
         unsafe {
-            match self.spins {
+            match self.spins.load(Relaxed) {
                 true => RawMutex::unlock(&self.spinning),
                 false => self.sleeping.unlock(),
             }

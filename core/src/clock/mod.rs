@@ -8,6 +8,7 @@ mod advance_async;
 mod claim;
 mod closing;
 mod delivery;
+mod fork;
 mod guests;
 mod interval;
 mod kinds;

@@ -106,6 +106,7 @@ impl Scheduler {
     }
 
     pub(super) fn start_pump(&self, state: &mut State) {
+        self.guard_against_forks(state);
         let bell = state
             .link
             .clone()
@@ -164,36 +165,6 @@ impl Scheduler {
     pub(super) fn shut_down(&self) {
         let pump = self.lock().pump.take();
         pump.into_iter().for_each(Pump::stop);
-    }
-
-    /// Only the thread that forked is left, and the parent keeps its place on the timeline.
-    #[cold]
-    pub(super) fn recover_from_fork(&self, state: &mut State) {
-        state.forks = os::fork_count();
-        std::mem::forget(state.pump.take());
-        state.roster.keep_only_current();
-        state
-            .dispatcher
-            .take_if(|thread| thread.key() != super::threads::current_key());
-        state.claims.clear();
-        state.turns.line.clear();
-        if self.inner.census.is_locked() {
-            // SAFETY: the thread that held it does not exist in this process.
-            unsafe { self.inner.census.force_unlock() };
-        }
-        // It describes the parent, and may have been copied in the middle of a look.
-        std::mem::forget(self.inner.census.lock().take());
-        state.roles.after_fork(state.link.is_some());
-        (state.published, state.programs, state.is_under_watchdog) = (None, None, false);
-        if let Some(parents) = state.link.clone() {
-            match Link::join(parents.directory.clone(), parents.seat) {
-                Ok(link) => self.set_link(state, Some(Arc::new(link))),
-                Err(error) => {
-                    self.set_link(state, None);
-                    state.lose(error);
-                }
-            }
-        }
     }
 }
 

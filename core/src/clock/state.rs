@@ -54,6 +54,7 @@ pub struct State {
     /// Why the clock can no longer be waited on.
     pub lost: Option<Error>,
     pub forks: u32,
+    pub is_guarded_against_forks: bool,
 
     pub roles: Roles,
     pub roster: Roster,
@@ -105,6 +106,7 @@ impl State {
             programs: None,
             lost: None,
             forks: os::fork_count(),
+            is_guarded_against_forks: false,
             roles: Roles::default(),
             roster: Roster::default(),
             turns: Turns::default(),

@@ -30,6 +30,7 @@ impl Scheduler {
     pub(super) fn put_under_watchdog(&self, state: &mut State) {
         if !state.is_under_watchdog && !state.roles.is_skipping() && self.kind() == Kind::Virtual {
             state.is_under_watchdog = true;
+            self.guard_against_forks(state);
             hand_to_watchdog(Arc::downgrade(&self.inner));
         }
     }

@@ -245,3 +245,14 @@ fn the_system_clocks_now_ignores_a_step_of_the_date() {
         format!("{} {}", 10 * SECOND_NS, 10 * SECOND_NS - HOUR_NS)
     );
 }
+
+#[test]
+fn a_forked_child_never_finds_the_clock_locked() {
+    assert!(
+        actor("fork-beside-a-busy-clock")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+}

@@ -59,6 +59,33 @@ async fn ask(clock: &Scheduler, port: u16, requests: usize, writes: usize) {
     clock.sleep_until(86_400 * SECOND_NS).await;
 }
 
+/// The clock's own thread takes its lock at each of these timers, while this one forks.
+fn fork_beside_a_busy_clock() {
+    let clock = Scheduler::system();
+    let start_ns = clock.now_ns();
+    for index in 0..200_000 {
+        clock
+            .arm(
+                start_ns + index * 5_000,
+                tickline::Class::Ordinary,
+                tickline::Timer::Token(0),
+            )
+            .unwrap();
+    }
+    for _ in 0..300 {
+        let mut status = 0;
+        // SAFETY: the child uses only the clock, which is what is under test.
+        unsafe {
+            if libc::fork() == 0 {
+                libc::alarm(20);
+                libc::_exit(i32::from(clock.pending() == 0));
+            }
+            libc::wait(&mut status);
+        }
+        assert_eq!(status, 0);
+    }
+}
+
 fn off_the_timeline(program: &str) -> Command {
     let mut command = Command::new(program);
     command
@@ -135,6 +162,7 @@ fn main() {
                 system.wall_ns() - wall_ns
             );
         }
+        ["fork-beside-a-busy-clock"] => fork_beside_a_busy_clock(),
         ["fail"] => {
             sleep(1);
             std::process::exit(3);
