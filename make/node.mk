@@ -4,15 +4,16 @@ PARTS += node
 
 NODE_MODULES := node_modules/.package-lock.json
 NODE_TESTS := $(wildcard bindings/node/test/*.test.mjs)
-NEWEST_NODE := .tools/node/bin/node
+# micromamba fetches the newest Node. Only CI must have it.
+NEWEST_NODE := $(if $(CI)$(shell command -v micromamba),.tools/node/bin/node)
+ON_NEWEST_NODE := $(or $(NEWEST_NODE),echo "skipped on the newest Node, which needs micromamba:")
 NODE_RUNNERS := $(patsubst bindings/node/test/runners/%.json,.tools/runners/%/package.json,\
 	$(wildcard bindings/node/test/runners/*.json))
 
 $(NODE_MODULES): package-lock.json
 	npm ci --ignore-scripts
 
-$(NEWEST_NODE):
-	@command -v micromamba > /dev/null || { echo "install micromamba, which fetches the newest Node"; exit 1; }
+.tools/node/bin/node:
 	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/node --channel conda-forge nodejs
 
 # Each runner has a folder of its own, as it would in a user's project.
@@ -32,7 +33,7 @@ build-node: $(NODE_MODULES)
 test-node: build-node build/node/library.node $(NEWEST_NODE) $(NODE_RUNNERS)
 	npx tsc --project bindings/node/test/types
 	node --test $(NODE_TESTS)
-	$(NEWEST_NODE) --test $(NODE_TESTS)
+	$(ON_NEWEST_NODE) --test $(NODE_TESTS)
 
 lint-node: $(NODE_MODULES)
 	npx biome check --error-on-warnings .

@@ -19,7 +19,7 @@ build-replay: build-node build-python
 
 test-replay: build-replay $(REPLAY_NODE_PACKAGES) $(VENV)/replay-ready $(NEWEST_NODE)
 	$(WITH_REPLAY_PACKAGES) node --test $(REPLAY_NODE_TESTS)
-	$(WITH_REPLAY_PACKAGES) $(NEWEST_NODE) --test $(REPLAY_NODE_TESTS)
+	$(WITH_REPLAY_PACKAGES) $(ON_NEWEST_NODE) --test $(REPLAY_NODE_TESTS)
 	$(WITH_REPLAY_PACKAGES) $(VENV)/bin/python -m pytest -q tests/replay
 
 # Those two check the whole tree.
@@ -29,4 +29,4 @@ bench-replay: build-replay $(REPLAY_NODE_PACKAGES) $(NEWEST_NODE)
 	$(VENV)/bin/python $(PIP_INSTALL) -r benches/replay/requirements.txt
 	$(VENV)/bin/python benches/replay/against_vcrpy.py
 	$(WITH_REPLAY_PACKAGES) node benches/replay/against-nock.cjs
-	$(WITH_REPLAY_PACKAGES) $(NEWEST_NODE) benches/replay/against-nock.cjs
+	$(WITH_REPLAY_PACKAGES) $(ON_NEWEST_NODE) benches/replay/against-nock.cjs

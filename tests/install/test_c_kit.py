@@ -1,11 +1,11 @@
 """`make install`, and C and C++ programs built from what it installs."""
 
 import pytest
+from installed import need
 from shell import ROOT, run
 
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-VALGRIND = [
-    "valgrind",
+VALGRIND_OPTIONS = [
     "--quiet",
     "--fair-sched=yes",
     "--error-markers=VALGRIND-ERROR",
@@ -28,6 +28,7 @@ def prefix(tmp_path_factory):
 
 
 def build_with_pkg_config(libraries, folder, compiler, source, *packages):
+    need("pkg-config")
     script = """
         libdir=$(pkg-config --variable=libdir tickline)
         eval '"$@"' $(pkg-config --cflags --libs $PACKAGES) -Wl,-rpath,$libdir
@@ -38,12 +39,12 @@ def build_with_pkg_config(libraries, folder, compiler, source, *packages):
 
 
 def build_with_cmake(prefix, source, folder):
-    run("cmake", "-S", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", folder)
+    run(need("cmake"), "-S", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(need("cmake"), "--build", folder)
 
 
 def run_under_valgrind(program, folder):
-    output = run(*VALGRIND, program, cwd=folder, timeout_s=120)
+    output = run(need("valgrind"), *VALGRIND_OPTIONS, program, cwd=folder, timeout_s=120)
     assert "VALGRIND-ERROR" not in output, output
     return output
 
@@ -62,6 +63,7 @@ def test_the_command_has_its_manual_and_finds_the_preload(prefix):
 
 
 def test_the_c_examples_build_with_cmake_shared_and_static(prefix, tmp_path):
+    need("/usr/include/uv.h")
     build_with_cmake(prefix, ROOT / "examples/c", tmp_path)
     assert "libtickline" in run("readelf", "-d", tmp_path / "epoll")
     assert "libtickline" not in run("readelf", "-d", tmp_path / "libuv")
@@ -72,6 +74,7 @@ def test_the_c_examples_build_with_cmake_shared_and_static(prefix, tmp_path):
 
 
 def test_the_googletest_example_builds_with_cmake(prefix, tmp_path):
+    need("/usr/include/gtest")
     build_with_cmake(prefix, ROOT / "examples/cpp", tmp_path)
     assert "[  PASSED  ] 2 tests." in run(tmp_path / "lease_test")
 
@@ -82,7 +85,7 @@ def test_cmake_refuses_a_later_version(prefix, tmp_path, version, status):
         "cmake_minimum_required(VERSION 3.16)\nproject(user NONE)\n"
         f"find_package(tickline {version} REQUIRED)\nfind_package(tickline REQUIRED)\n"
     )
-    run("cmake", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path, status=status)
+    run(need("cmake"), ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path, status=status)
 
 
 def test_pkg_config_works_from_a_multiarch_folder(tmp_path):
@@ -93,6 +96,7 @@ def test_pkg_config_works_from_a_multiarch_folder(tmp_path):
 
 
 def test_the_cpp_wrapper_passes_its_tests_plainly_and_under_valgrind(prefix, tmp_path):
+    need("/usr/include/gtest")
     source, compiler = ROOT / "tests/install/cpp/wrapper_test.cpp", ["c++", "-std=c++17", "-g"]
     program = build_with_pkg_config(
         prefix / "lib", tmp_path, compiler, source, "tickline", "gtest_main"

@@ -1,16 +1,12 @@
 """The `tickline` command, as the tests drive it."""
 
-import glob
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
-
-import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = Path(__file__).resolve().parent / "sources"
@@ -19,14 +15,6 @@ START_SECONDS = 1_893_456_000
 HOUR_NS = 3600 * 10**9
 # Only a hang takes this long.
 PATIENCE_SECONDS = 240
-
-
-def need(program: str) -> str:
-    """The path of a program, or of a file that matches a pattern. Only CI must have them all."""
-    found = max(glob.glob(program), default=None) if "/" in program else shutil.which(program)
-    if found is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-    return found
 
 
 class Command(ExitStack):

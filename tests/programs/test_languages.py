@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from command import HOUR_NS, ROOT, SOURCES, START, need
+from command import HOUR_NS, ROOT, SOURCES, START
+from installed import need
 
 AN_HOUR = [f"{HOUR_NS} {HOUR_NS}"]
 

@@ -7,7 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from command import HOUR_NS, ROOT, START, need, next_line
+from command import HOUR_NS, ROOT, START, next_line
+from installed import need
 from test_calls import scenarios
 
 JEMALLOC = "/usr/lib/*/libjemalloc.so.2"

@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from command import need, next_line
+from command import next_line
+from installed import need
 
 
 def start_redis(timeline, host):

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from command import PATIENCE_SECONDS, ROOT, need
+from command import PATIENCE_SECONDS, ROOT
+from installed import need
 
 TOOLS = Path(sys.prefix)
 

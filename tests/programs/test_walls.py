@@ -6,7 +6,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from command import START_SECONDS, need, next_line
+from command import START_SECONDS, next_line
+from installed import need
 
 WAITS_FOR_A_DATE = [
     ("waits.c", "sleep_until_date"),

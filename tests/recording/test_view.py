@@ -1,9 +1,9 @@
 """The page that `tickline trace view` writes, in headless Chromium."""
 
-import shutil
 from pathlib import Path
 
 import pytest
+from installed import need
 from playwright.sync_api import sync_playwright
 
 STORED = Path(__file__).parent / "stored/v1/events.mcap"
@@ -13,7 +13,7 @@ MARKUP = "</script><img src=x onerror=alert(1)><!--"
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium")
+        yield playwright.chromium.launch(executable_path=need("chromium"))
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from pathlib import Path
 import brotli
 import psycopg
 import pytest
+from installed import need
 
 import tickline
 
@@ -119,9 +120,7 @@ class Postgres:
     """Debian's PostgreSQL, in a folder of its own. It refuses to run as root."""
 
     def __init__(self):
-        found = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
-        assert found, "install Debian's postgresql package"
-        self.programs = found[-1]
+        self.programs = Path(need("/usr/lib/postgresql/*/bin/postgres")).parent
         self.folder = tempfile.mkdtemp(prefix="tickline-postgres-")
         self.options = {"cwd": self.folder, "stdout": subprocess.DEVNULL}
         if os.getuid() == 0:
