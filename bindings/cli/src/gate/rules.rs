@@ -63,8 +63,8 @@ const RUST: &[Rule] = &[
         "std::time::SystemTime::now", "chrono::Utc::now", "chrono::Local::now", "chrono::Utc::today",
         "chrono::Local::today", "chrono::offset::Utc::now", "chrono::offset::Local::now",
         "chrono::prelude::Utc::now", "chrono::prelude::Local::now", "jiff::Timestamp::now",
-        "jiff::Zoned::now", "time::OffsetDateTime::now_utc", "time::OffsetDateTime::now_local",
-        "time::UtcDateTime::now", "libc::gettimeofday", "libc::time",
+        "jiff::Zoned::now", "jiff::ZonedDateTime::now", "time::OffsetDateTime::now_utc",
+        "time::OffsetDateTime::now_local", "time::UtcDateTime::now", "libc::gettimeofday", "libc::time",
     ]),
     rule(WAITS, "clock.sleep() or clock.sleep_until()", &[
         "std::thread::sleep", "std::thread::park_timeout", "tokio::time::sleep",
