@@ -339,7 +339,12 @@ impl Progress {
             return self.stop_at_limit(scheduler, state);
         }
         let (time_ns, step) = match action {
-            Action::Fire => return Ok(self.fire(scheduler, state, remote)),
+            Action::Fire => {
+                return match remote {
+                    Some(next) => fire_remote(scheduler, state, next).map(Some),
+                    None => Ok(self.fire(scheduler, state)),
+                };
+            }
             Action::Move(time_ns) => (time_ns, None),
             Action::Finish(time_ns) => (time_ns, Some(Step::Done)),
             Action::Pace(time_ns, pause) => (time_ns, Some(Step::Wait(pause))),
@@ -415,21 +420,7 @@ impl Progress {
     }
 
     #[inline]
-    fn fire(
-        &mut self,
-        scheduler: &Scheduler,
-        mut state: Guard<'_>,
-        remote: Option<Next>,
-    ) -> Option<Step> {
-        if let Some(next) = remote {
-            state.timeline.move_to(next.deadline_ns);
-            scheduler.store_now(&state);
-            let link = state.link.clone();
-            scheduler.unlock(state);
-            link?.fire(next);
-            // The census would only find it running.
-            return Some(Step::Wait(Duration::ZERO));
-        }
+    fn fire(&mut self, scheduler: &Scheduler, mut state: Guard<'_>) -> Option<Step> {
         let due = state.timeline.pop_due(i64::MAX)?;
         scheduler.store_now(&state);
         if let Some(link) = &state.link {
@@ -462,6 +453,16 @@ impl Progress {
             None => Step::Settle,
         }
     }
+}
+
+fn fire_remote(scheduler: &Scheduler, mut state: Guard<'_>, next: Next) -> Result<Step> {
+    state.timeline.move_to(next.deadline_ns);
+    scheduler.store_now(&state);
+    let link = state.link.clone();
+    scheduler.unlock(state);
+    link.map_or(Ok(()), |link| link.fire(next))?;
+    // The census would only find it running.
+    Ok(Step::Wait(Duration::ZERO))
 }
 
 /// The next timer on the whole timeline, unless it is this clock's own.

@@ -200,9 +200,13 @@ pub fn boottime_ns() -> i64 {
 /// Whether `pid` is still the process that lived at `seen_ns`, and has not ended.
 pub fn is_alive(pid: i32, seen_ns: i64) -> bool {
     let tick_ns = SECOND_NS / rustix::param::clock_ticks_per_second() as i64;
-    Stat::read(&mut ProcFile::of_thread(pid, pid, "stat")).is_some_and(|stat| {
-        stat.start_ticks * tick_ns <= seen_ns && !(stat.has_ended() && stat.threads <= 1)
-    })
+    match Stat::read(&mut ProcFile::of_thread(pid, pid, "stat")) {
+        Some(stat) => {
+            stat.start_ticks * tick_ns <= seen_ns && !(stat.has_ended() && stat.threads <= 1)
+        }
+        // We may only be out of descriptors.
+        None => pid > 0 && process_cpu_ns(pid).is_some(),
+    }
 }
 
 /// Linux's major and minor version.

@@ -1,6 +1,7 @@
 //! One clock's place on a shared timeline: its entry, its slot, and the advancer's view of all slots.
 
 use std::cmp::Ordering;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::time::Duration;
 
@@ -36,6 +37,7 @@ pub(crate) struct Link {
     slot: usize,
     doorbell: Doorbell,
     ringer: Ringer,
+    has_missed_a_wake: AtomicBool,
     pub trace: Trace,
 }
 
@@ -71,6 +73,7 @@ impl Link {
             slot,
             doorbell,
             ringer: Ringer::default(),
+            has_missed_a_wake: false.into(),
             trace: Trace::default(),
         })
     }
@@ -188,11 +191,19 @@ impl Link {
             .then_with(|| place(a).cmp(&place(b)))
     }
 
-    pub fn fire(&self, next: Next) {
+    pub fn fire(&self, next: Next) -> Result<()> {
         self.trace.fire(self, next);
-        if self.page().slots()[next.index].fire(next.armed.ticket) {
-            self.ringer.wake(&self.directory, next.index);
+        if !self.page().slots()[next.index].fire(next.armed.ticket) {
+            return Ok(());
         }
+        self.wake(next.index)
+            .map_err(Error::os(format_args!("wake pid {}", next.pid)))
+    }
+
+    /// After a failure, this link's next advance wakes every fired slot again.
+    fn wake(&self, index: usize) -> std::io::Result<()> {
+        let woken = self.ringer.wake(&self.directory, index);
+        woken.inspect_err(|_| self.has_missed_a_wake.store(true, SeqCst))
     }
 
     /// Fires what is due in other processes when no advancer will.
@@ -202,7 +213,7 @@ impl Link {
             .pending(now_ns)
             .filter(|next| next.deadline_ns <= now_ns && !next.is_own)
             .filter(|next| self.may_wake(&self.page().slots()[next.index]));
-        overdue.for_each(|next| self.fire(next));
+        overdue.for_each(|next| drop(self.fire(next)));
     }
 
     /// The living process that has the advancer's role.
@@ -230,7 +241,7 @@ impl Link {
                 .compare_exchange(holder, self.pid, SeqCst, SeqCst)
                 .is_ok()
             {
-                if holder != 0 {
+                if self.has_missed_a_wake.swap(false, SeqCst) || holder != 0 {
                     // The dead advancer may have fired a slot and not woken it.
                     self.wake_where(Slot::has_fired);
                 }
@@ -258,7 +269,7 @@ impl Link {
     fn wake_where(&self, chosen: impl Fn(&Slot) -> bool) {
         let slots = self.page().slots().iter().enumerate();
         for (index, _) in slots.filter(|(_, slot)| chosen(slot) && self.may_wake(slot)) {
-            self.ringer.wake(&self.directory, index);
+            drop(self.wake(index));
         }
     }
 

@@ -81,7 +81,9 @@ impl Doorbell {
 pub struct Ringer {}
 
 impl Ringer {
-    pub fn wake(&self, _: &Directory, _: usize) {}
+    pub fn wake(&self, _: &Directory, _: usize) -> std::io::Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

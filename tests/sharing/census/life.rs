@@ -256,3 +256,16 @@ fn a_forked_child_never_finds_the_clock_locked() {
             .success()
     );
 }
+
+#[test]
+fn an_advancer_that_is_out_of_descriptors_fails_and_passes_nobody_over() {
+    let stage = Stage::new();
+    let mut sleeper = stage.spawn("sleep");
+    stage.advance_to(0).unwrap();
+    let mut advancer = stage.spawn("advance without-descriptors");
+    let refusal = line(&mut advancer);
+    assert!(refusal.contains("out of descriptors"), "{refusal}");
+    advancer.wait().unwrap();
+    stage.advance_to(HOUR_NS).unwrap();
+    assert_eq!(line(&mut sleeper), SECOND_NS.to_string());
+}

@@ -132,6 +132,7 @@ fn a_sync_advance_that_would_have_to_serve_names_the_async_form() {
         "{error}"
     );
     assert_eq!(stage.clock.now_ns(), SECOND_NS);
+    stage.timeline.finish_close();
 }
 
 #[tokio::test]

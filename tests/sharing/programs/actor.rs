@@ -167,7 +167,16 @@ fn main() {
             sleep(1);
             std::process::exit(3);
         }
-        ["advance"] => {
+        ["advance", ref handicap @ ..] => {
+            if handicap == ["without-descriptors"] {
+                let none = libc::rlimit {
+                    rlim_cur: 3,
+                    rlim_max: 3,
+                };
+                // SAFETY: the pointer is valid for the call.
+                assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &none) }, 0);
+                clock.set_stall_limit(Duration::from_millis(100));
+            }
             if let Err(error) = clock.advance_blocking(Goal::To(clock.now_ns() + 5 * SECOND_NS)) {
                 return println!("{error}");
             }

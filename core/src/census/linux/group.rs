@@ -101,7 +101,12 @@ impl Group {
     fn list_threads(&mut self) -> Verdict {
         let tids = self.tasks.as_mut().and_then(|tasks| tasks.entries().ok());
         let Some(tids) = tids.filter(|tids| !tids.is_empty()) else {
-            return Verdict::Gone;
+            // One that is there but cannot be read, for want of descriptors, must not be passed over.
+            self.read_clock();
+            let (tid, state) = (self.threads[0].tid, State::Unreadable);
+            return self
+                .cpu_ns
+                .map_or(Verdict::Gone, |_| Verdict::Awake { tid, state });
         };
         let mut known: HashMap<i32, Thread> = self.threads.drain(..).map(|t| (t.tid, t)).collect();
         known.retain(|_, thread| !thread.is_gone());

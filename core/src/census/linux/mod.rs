@@ -240,6 +240,11 @@ impl Census {
                 subject,
                 "has been stopped by a signal",
             ),
+            State::Unreadable => Finding::new(
+                Observation::Running,
+                subject,
+                "has been unreadable in /proc (is this process out of descriptors?)",
+            ),
             _ => Finding::running(subject),
         })
     }

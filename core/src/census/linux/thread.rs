@@ -78,6 +78,7 @@ pub enum State {
     Stopped,
     Debugged,
     Asleep,
+    Unreadable,
     Gone,
 }
 

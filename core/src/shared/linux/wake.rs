@@ -1,6 +1,7 @@
 //! Waking the owner of a slot.
 
 use std::collections::HashMap;
+use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -100,23 +101,32 @@ pub struct Ringer {
 }
 
 impl Ringer {
-    pub fn wake(&self, directory: &Directory, index: usize) {
+    /// An owner that has died needs no waking, so that is no error.
+    pub fn wake(&self, directory: &Directory, index: usize) -> io::Result<()> {
         let slot = &directory.page().slots()[index];
         match slot.wake() {
             Wake::Pipe => {
                 let mut pipes = self.pipes.lock();
                 if let Some(pipe) = pipes.get(&index) {
                     ring(pipe);
-                } else if let Ok(pipe) = open_pipe(directory, index) {
-                    ring(&pipe);
-                    if pipes.len() < MOST_KEPT_PIPES {
-                        pipes.insert(index, pipe);
-                    }
+                    return Ok(());
                 }
+                let pipe = open_pipe(directory, index)?;
+                ring(&pipe);
+                if pipes.len() < MOST_KEPT_PIPES {
+                    pipes.insert(index, pipe);
+                }
+                Ok(())
             }
             Wake::Signal(signal) => {
+                let pid = slot.pid();
                 // SAFETY: `tgkill` takes three integers and touches no memory.
-                unsafe { libc::syscall(libc::SYS_tgkill, slot.pid(), slot.tid(), signal) };
+                let is_sent = pid == 0
+                    || unsafe { libc::syscall(libc::SYS_tgkill, pid, slot.tid(), signal) } == 0;
+                match io::Error::last_os_error() {
+                    error if !is_sent && error.raw_os_error() != Some(libc::ESRCH) => Err(error),
+                    _ => Ok(()),
+                }
             }
         }
     }
