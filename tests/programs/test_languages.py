@@ -61,3 +61,7 @@ def test_rustc_runs(tickline):
     }
     real = subprocess.check_output([need("rustc"), "-V"], **tickline.options)
     assert tickline("run", "--at", START, "--", "rustc", "-V") == real
+
+
+def test_a_lock_in_v8_backs_off_without_moving_time(tickline, build):
+    assert tickline.run(build("back_off.c", "-rdynamic")) == ["0", "10000"]

@@ -224,3 +224,13 @@ fn the_owner_is_told_which_timer_is_next_when_nobody_advances() {
         "{notice}"
     );
 }
+
+#[test]
+fn a_brief_real_sleep_holds_time_and_endless_polling_does_not() {
+    let stage = Stage::new();
+    let mut child = stage.spawn("back-off");
+    stage.advance_to(HOUR_NS).unwrap();
+    assert_eq!(line(&mut child), SECOND_NS.to_string());
+    let _poller = stage.spawn("poll");
+    stage.advance_to(2 * HOUR_NS).unwrap();
+}

@@ -100,6 +100,9 @@ fn main() {
     if words == ["start-slowly"] {
         work_for(Duration::from_millis(200));
     }
+    if words == ["back-off"] {
+        (0..5).for_each(|_| os::sleep(Duration::from_micros(500)));
+    }
     let clock = Scheduler::attach().unwrap();
     let sleep = |seconds| {
         clock
@@ -107,7 +110,10 @@ fn main() {
             .unwrap()
     };
     match words[..] {
-        ["sleep" | "start-slowly"] => sleep(1),
+        ["sleep" | "start-slowly" | "back-off"] => sleep(1),
+        ["poll"] => loop {
+            os::sleep(Duration::from_micros(900));
+        },
         ["serve", delay_ms] => serve(Duration::from_millis(delay_ms.parse().unwrap())),
         ["ask", port, requests, writes] => {
             return ask(

@@ -1,6 +1,7 @@
 //! The sleeps.
 
-use core::ffi::{c_int, c_uint};
+use core::ffi::{CStr, c_int, c_uint, c_void};
+use core::mem::MaybeUninit;
 use core::ptr::null_mut;
 
 use libc::{CLOCK_MONOTONIC, clockid_t, timespec};
@@ -36,8 +37,45 @@ pub unsafe extern "C" fn clock_nanosleep(
     }
 }
 
+/// Passes on its return address, which Rust has no other way to read.
 #[unsafe(no_mangle)]
+#[unsafe(naked)]
 pub unsafe extern "C" fn nanosleep(duration: *const timespec, left: *mut timespec) -> c_int {
+    #[cfg(target_arch = "x86_64")]
+    core::arch::naked_asm!("mov rdx, [rsp]", "jmp {}", sym nanosleep_from);
+    #[cfg(target_arch = "aarch64")]
+    core::arch::naked_asm!("mov x2, x30", "b {}", sym nanosleep_from);
+}
+
+/// Abseil's mutex, which V8 uses, sleeps 10 µs between tries at a lock. On the timeline that would
+/// move time by chance, or wait for an advance that nobody knows is needed.
+fn is_abseils_back_off(duration: &timespec, caller: *const c_void) -> bool {
+    let mut place = MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: `dladdr` fills `place` when it succeeds, and a name that it gives is a C string.
+    (duration.tv_sec, duration.tv_nsec) == (0, 10_000)
+        && unsafe {
+            libc::dladdr(caller, place.as_mut_ptr()) != 0 && {
+                let name = place.assume_init().dli_sname;
+                !name.is_null()
+                    && CStr::from_ptr(name)
+                        .to_bytes()
+                        .starts_with(b"AbslInternalSleepFor")
+            }
+        }
+}
+
+unsafe extern "C" fn nanosleep_from(
+    duration: *const timespec,
+    left: *mut timespec,
+    caller: *const c_void,
+) -> c_int {
+    // SAFETY: the caller's contract.
+    if duration == left
+        && unsafe { duration.as_ref() }.is_some_and(|time| is_abseils_back_off(time, caller))
+    {
+        // SAFETY: it takes no arguments.
+        return unsafe { libc::sched_yield() };
+    }
     // SAFETY: the caller's contract.
     match unsafe { clock_nanosleep(CLOCK_MONOTONIC, 0, duration, left) } {
         0 => 0,

@@ -315,7 +315,8 @@ impl Census {
             match found {
                 Some(found) => finding.merge(found),
                 // Whether our own thread owes a dispatch can change while it sleeps.
-                None if group.pid == own_pid && group.threads[index].call == Call::Sleep => {}
+                None if group.pid == own_pid
+                    && matches!(group.threads[index].call, Call::Sleep { .. }) => {}
                 None => group.threads[index].call = Call::Other,
             }
         }
@@ -331,7 +332,10 @@ impl Census {
         let local = scope.threads.iter().find(|local| local.tid == thread.tid);
         match thread.call {
             Call::WaitForChild { pid } => blocked::judge_wait_for_child(thread, pid, scope),
-            Call::Sleep if local?.owes_dispatch => Some(Finding::new(
+            Call::Sleep { .. } if thread.pid != own_pid => thread
+                .backs_off()
+                .then(|| Finding::running(blocked::subject(thread))),
+            Call::Sleep { .. } if local?.owes_dispatch => Some(Finding::new(
                 Observation::Running,
                 blocked::subject(thread),
                 "has had a timer to dispatch",

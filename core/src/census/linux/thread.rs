@@ -27,7 +27,9 @@ pub enum Call {
     WaitForChild {
         pid: Option<i32>,
     },
-    Sleep,
+    Sleep {
+        timespec: u64,
+    },
     TimedFutex {
         timespec: u64,
     },
@@ -45,7 +47,7 @@ impl Call {
             let digits = std::str::from_utf8(fields.next()?.get(2..)?).ok()?;
             *argument = u64::from_str_radix(digits, 16).ok()?;
         }
-        let [first, second, _, fourth, _] = arguments;
+        let [first, second, third, fourth, _] = arguments;
         let child = |pid: u64| Some(pid as i32).filter(|&pid| pid > 0);
         let timed = TimedCall::of(call, &arguments);
         let call = match call {
@@ -62,7 +64,8 @@ impl Call {
             libc::SYS_waitid => Self::WaitForChild {
                 pid: child(second).filter(|_| first == u64::from(libc::P_PID)),
             },
-            libc::SYS_nanosleep | libc::SYS_clock_nanosleep => Self::Sleep,
+            libc::SYS_nanosleep => Self::Sleep { timespec: first },
+            libc::SYS_clock_nanosleep => Self::Sleep { timespec: third },
             libc::SYS_futex if fourth != 0 => Self::TimedFutex { timespec: fourth },
             libc::SYS_futex => Self::UntimedFutex,
             _ => Self::Other,
@@ -97,6 +100,8 @@ pub struct Thread {
     pub is_fresh: bool,
     /// It is a main thread that has exited, and lingers for its process.
     pub has_ended: bool,
+    /// The real time since which it has been seen in sleeps and in no other call.
+    naps_since_ns: Option<i64>,
     turns: Option<u64>,
     /// `None` where the kernel will not show us the calls.
     syscall: Option<ProcFile>,
@@ -118,6 +123,7 @@ impl Thread {
             since_ns: 0,
             is_fresh: false,
             has_ended: false,
+            naps_since_ns: None,
             turns: None,
             syscall: Some(file("syscall")),
             schedstat: file("schedstat"),
@@ -157,6 +163,8 @@ impl Thread {
         if let (State::Asleep, Some(call), false) = (self.state, call, unchanged) {
             (self.call, self.timed_call) = call;
             (self.since_ns, self.is_fresh) = (real_ns(), true);
+            let naps = matches!(self.call, Call::Sleep { .. });
+            self.naps_since_ns = naps.then_some(self.naps_since_ns.unwrap_or(self.since_ns));
         }
         self.state
     }
@@ -220,6 +228,27 @@ impl Thread {
             .collect()
     }
 
+    fn read_timespec_ns(&self, address: u64) -> Option<i128> {
+        let bytes = procfs::peek::<16>(self.pid, address)?;
+        let field =
+            |at: usize| i128::from(i64::from_ne_bytes(std::array::from_fn(|i| bytes[at + i])));
+        Some(field(0) * 1_000_000_000 + field(8))
+    }
+
+    /// Whether it takes a brief real sleep on its way to a lock, as Abseil's mutex does inside V8.
+    /// One that has done nothing else for a while is polling, and counts as asleep.
+    pub fn backs_off(&self) -> bool {
+        const LONGEST_NAP_NS: i128 = 1_000_000;
+        const PATIENCE_NS: i64 = 200_000_000;
+        let (Call::Sleep { timespec }, Some(since_ns)) = (self.call, self.naps_since_ns) else {
+            return false;
+        };
+        self.since_ns - since_ns < PATIENCE_NS
+            && self
+                .read_timespec_ns(timespec)
+                .is_some_and(|nap_ns| nap_ns <= LONGEST_NAP_NS)
+    }
+
     /// Whether it sleeps for a few milliseconds at most, as a thread queueing for CPython's
     /// interpreter lock does.
     pub fn queues_for_a_lock(&self) -> bool {
@@ -227,10 +256,7 @@ impl Thread {
         let Call::TimedFutex { timespec } = self.call else {
             return false;
         };
-        procfs::peek::<16>(self.pid, timespec).is_some_and(|bytes| {
-            let field =
-                |at: usize| i128::from(i64::from_ne_bytes(std::array::from_fn(|i| bytes[at + i])));
-            let end_ns = field(0) * 1_000_000_000 + field(8);
+        self.read_timespec_ns(timespec).is_some_and(|end_ns| {
             [real_ns(), crate::os::real_date_ns()]
                 .iter()
                 .any(|&now_ns| (end_ns - i128::from(now_ns)).abs() < LONGEST_TURN_NS)
