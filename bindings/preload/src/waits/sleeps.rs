@@ -70,9 +70,8 @@ unsafe extern "C" fn nanosleep_from(
     caller: *const c_void,
 ) -> c_int {
     // SAFETY: the caller's contract.
-    if duration == left
-        && unsafe { duration.as_ref() }.is_some_and(|time| is_abseils_back_off(time, caller))
-    {
+    let time = unsafe { duration.as_ref() }.filter(|_| duration == left);
+    if time.is_some_and(|time| is_abseils_back_off(time, caller)) {
         // SAFETY: it takes no arguments.
         return unsafe { libc::sched_yield() };
     }
