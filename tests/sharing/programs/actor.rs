@@ -86,6 +86,16 @@ fn fork_beside_a_busy_clock() {
     }
 }
 
+/// A program's own real sleep, which `os::sleep` would mark as tickline's.
+fn nap(length: Duration) {
+    let length = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: length.subsec_nanos().into(),
+    };
+    // SAFETY: the pointer is valid for the call.
+    unsafe { libc::nanosleep(&length, std::ptr::null_mut()) };
+}
+
 fn off_the_timeline(program: &str) -> Command {
     let mut command = Command::new(program);
     command
@@ -101,7 +111,7 @@ fn main() {
         work_for(Duration::from_millis(200));
     }
     if words == ["back-off"] {
-        (0..5).for_each(|_| os::sleep(Duration::from_micros(500)));
+        (0..5).for_each(|_| nap(Duration::from_millis(4)));
     }
     let clock = Scheduler::attach().unwrap();
     let sleep = |seconds| {
@@ -112,7 +122,7 @@ fn main() {
     match words[..] {
         ["sleep" | "start-slowly" | "back-off"] => sleep(1),
         ["poll"] => loop {
-            os::sleep(Duration::from_micros(900));
+            nap(Duration::from_micros(900));
         },
         ["serve", delay_ms] => serve(Duration::from_millis(delay_ms.parse().unwrap())),
         ["ask", port, requests, writes] => {

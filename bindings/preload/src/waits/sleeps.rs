@@ -1,6 +1,6 @@
 //! The sleeps.
 
-use core::ffi::{CStr, c_int, c_uint, c_void};
+use core::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use core::mem::MaybeUninit;
 use core::ptr::null_mut;
 
@@ -47,21 +47,35 @@ pub unsafe extern "C" fn nanosleep(duration: *const timespec, left: *mut timespe
     core::arch::naked_asm!("mov x2, x30", "b {}", sym nanosleep_from);
 }
 
-/// Abseil's mutex, which V8 uses, sleeps 10 µs between tries at a lock. On the timeline that would
-/// move time by chance, or wait for an advance that nobody knows is needed.
-fn is_abseils_back_off(duration: &timespec, caller: *const c_void) -> bool {
+/// Abseil, which V8 uses, sleeps between tries at a lock, and to measure the processor when a lock
+/// is first contended. On the timeline that would move time by chance, or wait for an advance that
+/// nobody knows is needed.
+fn is_abseils_back_off(duration: &timespec, caller: *const c_void, retries: bool) -> bool {
+    const MEASURING_MS: [i64; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
+    let backs_off = retries && (10_000..=1_000_000).contains(&duration.tv_nsec);
+    let measures = MEASURING_MS
+        .iter()
+        .any(|ms| ms * 1_000_000 == duration.tv_nsec);
     let mut place = MaybeUninit::<libc::Dl_info>::uninit();
     // SAFETY: `dladdr` fills `place` when it succeeds, and a name that it gives is a C string.
-    (duration.tv_sec, duration.tv_nsec) == (0, 10_000)
-        && unsafe {
-            libc::dladdr(caller, place.as_mut_ptr()) != 0 && {
-                let name = place.assume_init().dli_sname;
-                !name.is_null()
-                    && CStr::from_ptr(name)
-                        .to_bytes()
-                        .starts_with(b"AbslInternalSleepFor")
-            }
+    unsafe {
+        if duration.tv_sec != 0
+            || !(backs_off || measures)
+            || libc::dladdr(caller, place.as_mut_ptr()) == 0
+        {
+            return false;
         }
+        let has = |name: *const c_char, part: &[u8]| {
+            !name.is_null()
+                && CStr::from_ptr(name)
+                    .to_bytes()
+                    .windows(part.len())
+                    .any(|found| found == part)
+        };
+        let place = place.assume_init();
+        (backs_off && has(place.dli_sname, b"AbslInternalSleepFor"))
+            || (measures && has(place.dli_fname, b"/libabsl_base."))
+    }
 }
 
 unsafe extern "C" fn nanosleep_from(
@@ -70,8 +84,8 @@ unsafe extern "C" fn nanosleep_from(
     caller: *const c_void,
 ) -> c_int {
     // SAFETY: the caller's contract.
-    let time = unsafe { duration.as_ref() }.filter(|_| duration == left);
-    if time.is_some_and(|time| is_abseils_back_off(time, caller)) {
+    let time = unsafe { duration.as_ref() };
+    if time.is_some_and(|time| is_abseils_back_off(time, caller, duration == left)) {
         // SAFETY: it takes no arguments.
         return unsafe { libc::sched_yield() };
     }

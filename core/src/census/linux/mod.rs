@@ -326,15 +326,15 @@ impl Census {
     fn judge_call(&mut self, id: i32, index: usize, scope: &Scope<'_>) -> Option<Finding> {
         let own_pid = self.roll.own_pid;
         let group = self.roll.groups.get_mut(&id)?;
+        if group.pid != own_pid && group.threads[index].naps() {
+            return Some(Finding::running(blocked::subject(&group.threads[index])));
+        }
         let descriptor = blocked::descriptor_number(&group.threads[index])
             .and_then(|fd| group.descriptors.get(fd));
         let thread = &self.roll.groups[&id].threads[index];
         let local = scope.threads.iter().find(|local| local.tid == thread.tid);
         match thread.call {
             Call::WaitForChild { pid } => blocked::judge_wait_for_child(thread, pid, scope),
-            Call::Sleep { .. } if thread.pid != own_pid => thread
-                .backs_off()
-                .then(|| Finding::running(blocked::subject(thread))),
             Call::Sleep { .. } if local?.owes_dispatch => Some(Finding::new(
                 Observation::Running,
                 blocked::subject(thread),

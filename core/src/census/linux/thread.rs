@@ -100,8 +100,9 @@ pub struct Thread {
     pub is_fresh: bool,
     /// It is a main thread that has exited, and lingers for its process.
     pub has_ended: bool,
-    /// The real time since which it has been seen in sleeps and in no other call.
-    naps_since_ns: Option<i64>,
+    is_napping: bool,
+    /// How long its naps have held time since it was seen in any other call.
+    napped_ns: i128,
     turns: Option<u64>,
     /// `None` where the kernel will not show us the calls.
     syscall: Option<ProcFile>,
@@ -123,7 +124,8 @@ impl Thread {
             since_ns: 0,
             is_fresh: false,
             has_ended: false,
-            naps_since_ns: None,
+            is_napping: false,
+            napped_ns: 0,
             turns: None,
             syscall: Some(file("syscall")),
             schedstat: file("schedstat"),
@@ -163,8 +165,10 @@ impl Thread {
         if let (State::Asleep, Some(call), false) = (self.state, call, unchanged) {
             (self.call, self.timed_call) = call;
             (self.since_ns, self.is_fresh) = (real_ns(), true);
-            let naps = matches!(self.call, Call::Sleep { .. });
-            self.naps_since_ns = naps.then_some(self.naps_since_ns.unwrap_or(self.since_ns));
+            self.is_napping = false;
+            if !matches!(self.call, Call::Sleep { .. }) {
+                self.napped_ns = 0;
+            }
         }
         self.state
     }
@@ -235,18 +239,30 @@ impl Thread {
         Some(field(0) * 1_000_000_000 + field(8))
     }
 
-    /// Whether it takes a brief real sleep on its way to a lock, as Abseil's mutex does inside V8.
-    /// One that has done nothing else for a while is polling, and counts as asleep.
-    pub fn backs_off(&self) -> bool {
-        const LONGEST_NAP_NS: i128 = 1_000_000;
-        const PATIENCE_NS: i64 = 200_000_000;
-        let (Call::Sleep { timespec }, Some(since_ns)) = (self.call, self.naps_since_ns) else {
+    /// Whether it is in a brief real sleep that is part of its work. Abseil, inside V8, takes those
+    /// on its way to a lock and to measure the processor. A thread that goes on taking them is
+    /// polling, and counts as asleep.
+    pub fn naps(&mut self) -> bool {
+        const LONGEST_NAP_NS: i128 = 128_000_000;
+        const LEAST_CHARGE_NS: i128 = 1_000_000;
+        const ALLOWANCE_NS: i128 = 400_000_000;
+        let Call::Sleep { timespec } = self.call else {
             return false;
         };
-        self.since_ns - since_ns < PATIENCE_NS
-            && self
-                .read_timespec_ns(timespec)
-                .is_some_and(|nap_ns| nap_ns <= LONGEST_NAP_NS)
+        if self.is_napping || self.napped_ns >= ALLOWANCE_NS {
+            return self.is_napping;
+        }
+        let nap_ns = self
+            .read_timespec_ns(timespec)
+            .filter(|nap_ns| (0..=LONGEST_NAP_NS).contains(nap_ns));
+        // tickline's own threads sleep between their rounds.
+        let nap_ns = nap_ns.filter(|&nap_ns| !crate::os::is_own_timeout(nap_ns as i64));
+        // If it has run since, the length that was read may be anything.
+        self.is_napping = nap_ns.is_some() || !self.has_slept_on();
+        if self.is_napping {
+            self.napped_ns += nap_ns.unwrap_or(0).max(LEAST_CHARGE_NS);
+        }
+        self.is_napping
     }
 
     /// Whether it sleeps for a few milliseconds at most, as a thread queueing for CPython's
