@@ -190,6 +190,11 @@ fn the_owner_is_told_once_when_nobody_advances() {
 
 #[test]
 fn with_skip_on_waiting_threads_move_time_themselves() {
+    // The role passes between the threads, and a slip in that shows once in many runs.
+    (0..300).for_each(|_| skip_in_three_threads());
+}
+
+fn skip_in_three_threads() {
     let (clock, log) = (clock(), Mutex::new(Vec::new()));
     clock.set_skip(true).unwrap();
     thread::scope(|scope| {

@@ -60,7 +60,10 @@ impl Observer {
     /// Whether there is nothing to look at but the advancer, which is the common case.
     #[inline(always)]
     pub fn is_alone(&self, state: &State) -> bool {
-        state.claims.is_empty() && self.awaiting_since_ns.is_none() && !self.needs_census(state)
+        state.claims.is_empty()
+            && state.roster.waking().is_none()
+            && self.awaiting_since_ns.is_none()
+            && !self.needs_census(state)
     }
 
     #[inline(always)]
@@ -79,6 +82,10 @@ impl Observer {
     ) -> Finding {
         let mut finding = self.own_finding(own);
         finding.merge(state.strongest_claim(self.thread));
+        if let Some(thread) = state.roster.waking() {
+            let (pid, tid) = (std::process::id() as i32, thread.tid());
+            finding.merge(Finding::running(Subject::Thread { pid, tid }));
+        }
         if self.awaits_dispatch(state) {
             finding.merge(Finding::running(Subject::Named("the event loop".into())));
         }

@@ -150,6 +150,8 @@ pub(super) struct Enrolled {
     pub posture: Posture,
     /// It has been woken since it last looked at what it waits for.
     pub is_woken: bool,
+    /// Another thread has ended its wait, and may not have told the kernel yet.
+    pub is_waking: bool,
     /// Others that are woken wait for it, if the clock's threads take turns.
     pub has_turn: bool,
     /// The now at which it last reported a spin, and its streak.
@@ -197,6 +199,7 @@ impl Roster {
                 thread,
                 posture: Posture::Awake,
                 is_woken: false,
+                is_waking: false,
                 has_turn: false,
                 spin: None,
             });
@@ -207,6 +210,13 @@ impl Roster {
 
     pub fn forget_gone(&mut self) {
         self.threads.retain(|enrolled| !enrolled.thread.is_gone());
+    }
+
+    /// A thread that runs whatever the kernel says. It may be the advancer itself.
+    #[inline]
+    pub fn waking(&self) -> Option<&Thread> {
+        let enrolled = self.threads.iter().find(|enrolled| enrolled.is_waking);
+        enrolled.map(|enrolled| &enrolled.thread)
     }
 
     /// The threads that thread `key` cannot know to be asleep.
@@ -236,6 +246,7 @@ impl State {
         };
         if key != current_key() {
             self.to_wake.extend(enrolled.waker());
+            enrolled.is_waking |= enrolled.waits();
         }
         let waited = enrolled.waits();
         (enrolled.posture, enrolled.is_woken) = (Posture::Awake, true);

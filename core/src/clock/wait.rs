@@ -82,7 +82,7 @@ impl Drop for Waiting<'_> {
         let mut state = self.scheduler.lock();
         self.timer.and_then(|id| state.remove(id));
         let own = state.roster.enter(self.thread);
-        (own.posture, own.spin) = (Posture::Awake, None);
+        (own.posture, own.spin, own.is_waking) = (Posture::Awake, None, false);
         state.activity += 1;
         if state
             .turns
@@ -224,6 +224,7 @@ impl Waiting<'_> {
             }
             let mut state = scheduler.lock();
             state.check_not_lost()?;
+            state.roster.enter(self.thread).is_waking = false;
             if let Some(due) = state.take_due(key) {
                 state.wake_thread(key);
                 scheduler
