@@ -367,12 +367,12 @@ def test_a_forked_child_goes_on_with_a_clock_of_its_own(run_python):
             threading.Thread(target=tick, daemon=True).start()
             for _ in range(20):
                 time.sleep(1)
-                forked_at = time.time()
+                forked_at_ns = time.time_ns()
                 if (child := os.fork()) == 0:
                     sleeper = threading.Thread(target=time.sleep, args=(3600,))
                     sleeper.start()
                     sleeper.join()
-                    os._exit(0 if time.time() == forked_at + 3600 else 1)
+                    os._exit(0 if time.time_ns() == forked_at_ns + 3600 * 10**9 else 1)
                 assert os.waitpid(child, 0)[1] == 0
         print("done")
     """)
