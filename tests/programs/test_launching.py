@@ -173,12 +173,17 @@ def test_a_waiter_ends_when_its_timeline_is_removed(tickline, timeline, build, s
     assert waiter.wait() != 0
 
 
-def contain(timeline, *flags):
-    """A command line that has its own mounts, with the timeline and the preload mounted in."""
+def unshare(*flags):
     as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
     launcher = [need("unshare"), *as_root, "--mount", "--fork", "--kill-child", *flags]
     if subprocess.run([*launcher, "true"], capture_output=True).returncode != 0:
         pytest.skip("this user cannot make namespaces")
+    return launcher
+
+
+def contain(timeline, *flags):
+    """A command line that has its own mounts, with the timeline and the preload mounted in."""
+    launcher = unshare(*flags)
     script = f"""
         mkdir timeline; touch preload.so
         mount --bind {timeline.directory} timeline
@@ -206,3 +211,11 @@ def test_a_container_with_its_own_pids_follows_a_live_wall(tickline, live, build
     assert next_line(process).endswith("waiting")
     live("clock", "jump", "+2h", "--host", "box")
     assert next_line(process).endswith("ETIMEDOUT")
+
+
+def test_the_command_runs_as_a_containers_first_process(stage):
+    # Its parent, group and session are then all outside, and their ids read as 0.
+    command = [stage / "tickline", "run", "--at", "2030-01-01T00:00:00Z", "--", "sh", "-c"]
+    launcher = unshare("--pid", "--mount-proc")
+    output = subprocess.check_output([*launcher, *command, "sleep 3600; date -u +%T"], text=True)
+    assert output == "01:00:00\n"

@@ -49,7 +49,9 @@ impl Forwarder {
 
     pub fn forward_to(mut self, child: &Child) -> io::Result<()> {
         let process = rustix::process::pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
-        let leads_session = rustix::process::getsid(None) == Ok(rustix::process::getpid());
+        // rustix cannot give the id 0, of a session whose leader is outside our container.
+        // SAFETY: both take plain integers, and only read.
+        let leads_session = unsafe { libc::getsid(0) == libc::getpid() };
         std::thread::Builder::new().spawn(move || {
             for info in self.0.forever() {
                 // A terminal signals the whole process group, so the program has had it already.
