@@ -25,6 +25,7 @@ mod cursor;
 mod event;
 mod flusher;
 mod format;
+pub mod http;
 mod inspect;
 mod json;
 mod ledger;
