@@ -22,6 +22,7 @@ mod clock;
 mod driver;
 mod error;
 mod event;
+pub mod event_loop;
 pub mod os;
 mod queue;
 #[cfg(feature = "recording")]
