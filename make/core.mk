@@ -50,4 +50,4 @@ lint-core:
 
 bench-core: build/benches/c/timers
 	build/benches/c/timers
-	cargo bench -p tickline --bench tasks --bench shared_step
+	cargo bench -p tickline --bench tasks --bench shared_step --bench shared_growth

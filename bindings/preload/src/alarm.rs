@@ -143,8 +143,11 @@ impl Alarm {
         };
         let longest_ns = if timeline.is_apart {
             LOOK_APART_NS
-        } else {
+        } else if timeline.is_live {
             LOOK_NS
+        } else {
+            // Each look spoils a census, so all waits together take at most 200 a second.
+            LOOK_NS.max(timeline.page.slots().len() as i64 * (SECOND_NS / 200))
         };
         left_ns.clamp(1, longest_ns.into()) as i64
     }

@@ -31,6 +31,7 @@ mod set_date;
 mod signal;
 mod sockets;
 mod syscall;
+mod thread_signals;
 mod timeline;
 mod timers;
 mod waits;

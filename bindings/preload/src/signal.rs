@@ -80,6 +80,7 @@ pub fn to_set(mask: Mask) -> sigset_t {
 }
 
 pub fn send(pid: i32, tid: i32, number: c_int) {
+    crate::thread_signals::announce(pid, tid);
     // SAFETY: it takes no pointer.
     unsafe {
         kernel::call(

@@ -107,6 +107,7 @@ unsafe extern "C" fn syscall(
     f: usize,
 ) -> c_long {
     let mut arguments = [a, b, c, d, e, f];
+    crate::thread_signals::announce_call(number, a, b);
     // SAFETY: the caller's contract.
     unsafe {
         let call = |arguments| kernel::with_errno(kernel::call::<6>(number, arguments)) as c_long;

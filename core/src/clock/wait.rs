@@ -81,6 +81,7 @@ impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         let mut state = self.scheduler.lock();
         self.timer.and_then(|id| state.remove(id));
+        self.thread.parker().set_herald(None);
         let own = state.roster.enter(self.thread);
         (own.posture, own.spin, own.is_waking) = (Posture::Awake, None, false);
         state.activity += 1;
@@ -139,6 +140,10 @@ impl Scheduler {
             }
             state.is_under_watchdog &= !std::mem::take(&mut state.was_told_unattended);
             self.put_under_watchdog(&mut state);
+        }
+        if let Some(link) = &state.link {
+            let herald = std::sync::Arc::downgrade(link);
+            thread.parker().set_herald(Some((herald, thread.tid())));
         }
         let takes_turns = state.turns.are_taken;
         let timer = when.map(|when| {

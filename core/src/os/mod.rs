@@ -12,6 +12,7 @@ pub(crate) mod socket_diag;
 mod thread;
 mod time;
 
+pub(crate) use parker::Herald;
 pub use parker::Parker;
 #[cfg(unix)]
 pub use readiness::{Readiness, wait_readable};

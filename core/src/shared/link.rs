@@ -292,6 +292,16 @@ impl Link {
     }
 }
 
+impl os::Herald for Link {
+    fn futex_value(&self) -> u32 {
+        self.page().announced_futex_value()
+    }
+
+    fn announce(&self, tid: i32) {
+        self.page().announce_wake(self.pid, tid);
+    }
+}
+
 impl Drop for Link {
     fn drop(&mut self) {
         // In a forked child, the entry and the slot are still the parent's.

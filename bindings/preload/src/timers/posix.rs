@@ -28,6 +28,7 @@ pub struct Posix {
 impl Posix {
     /// Has the kernel notify. It returns only then, so the process never looks idle between.
     pub fn expire(&mut self, count: u64) {
+        crate::thread_signals::announce(crate::kernel::pid(), 0);
         if self.signal.is_some_and(signal::is_pending) {
             self.overruns = self.overruns.saturating_add(count);
         } else {

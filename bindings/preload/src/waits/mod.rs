@@ -244,6 +244,10 @@ fn create_look_timer(timeline: &Timeline, tid: i32) -> c_int {
 
 /// The handler of the reserved signal.
 pub extern "C" fn on_signal(_: c_int, info: &siginfo_t, context: *mut c_void) {
+    if info.si_code == libc::SI_TIMER {
+        // Otherwise the census would search all threads for the one that has run.
+        crate::thread_signals::announce(kernel::pid(), kernel::tid());
+    }
     let mut next = processor::local().wait.get();
     // SAFETY: a wait is in the list only while its frame lives.
     if let Some(innermost) = unsafe { next.as_ref() } {

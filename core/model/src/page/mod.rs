@@ -5,11 +5,13 @@
 //!
 //! - now: the advancer, which has swapped its pid into the header;
 //! - the walls: whoever holds the timeline's write lock;
+//! - the announcements of wake-ups: anyone;
 //! - a member or a slot: the process that claimed it, except that the advancer fires slots and
 //!   frees what dead processes held.
 
 mod member;
 mod slot;
+mod wakes;
 mod walls;
 
 use core::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
@@ -17,12 +19,13 @@ use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 pub use member::{Member, Seat, SpinCounter};
 pub use slot::{Armed, Deadline, Slot, Wake};
+pub use wakes::Woken;
 pub use walls::{HostName, MAX_HOST_BYTES, MAX_HOSTS, Table, Walls};
 
 /// The first eight bytes of a page.
 pub const MAGIC: u64 = u64::from_le_bytes(*b"tickline");
 /// Raised whenever the layout or the protocol changes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The most processes on one timeline at once.
 pub const MAX_MEMBERS: usize = 2048;
 /// The most linked queues, preloaded waits and emulated timers on one timeline at once.
@@ -93,6 +96,7 @@ pub struct Page {
     /// What is true of the whole timeline.
     pub header: Header,
     tickets: Tickets,
+    wakes: wakes::Wakes,
     /// Every host's name and faults.
     pub walls: Walls,
     members: [Member; MAX_MEMBERS],

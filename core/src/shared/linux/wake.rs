@@ -120,6 +120,7 @@ impl Ringer {
             }
             Wake::Signal(signal) => {
                 let pid = slot.pid();
+                directory.page().announce_wake(pid, slot.tid());
                 // SAFETY: `tgkill` takes three integers and touches no memory.
                 let is_sent = pid == 0
                     || unsafe { libc::syscall(libc::SYS_tgkill, pid, slot.tid(), signal) } == 0;
