@@ -1,7 +1,5 @@
 //! One deadline of this process, published in a slot.
 
-use core::sync::atomic::Ordering::SeqCst;
-
 use libc::{clockid_t, timespec};
 use rustix::time::ClockId;
 use tickline_model::page::{Deadline, Slot, Wake};
@@ -58,7 +56,7 @@ impl Timeline {
     pub fn left_ns(&self, due: Due) -> i128 {
         match due {
             Due::Now(ns) => ns - i128::from(self.now_ns()),
-            Due::Wall(ns) => ns - self.wall_ns(self.now_ns()),
+            Due::Wall(ns) => ns - self.wall_ns(|| self.now_ns()),
             Due::Real(ns) => ns - i128::from(kernel::real_ns(ClockId::Monotonic)),
         }
     }
@@ -78,8 +76,8 @@ impl Alarm {
     pub fn set(timeline: &Timeline, due: Due, tid: i32) -> Self {
         let page = timeline.page;
         let slot = (!timeline.is_apart).then(|| {
-            let (pid, wake) = (timeline.member().pid(), Wake::Signal(timeline.signal));
-            let claim = || page.claim_slot(pid, tid, timeline.seat, wake);
+            let (owner, wake) = (timeline.identity(), Wake::Signal(timeline.signal));
+            let claim = || page.claim_slot(owner, tid, timeline.seat, wake);
             let index = timeline.claim("waits and timers", claim);
             &page.slots()[index]
         });
@@ -105,7 +103,7 @@ impl Alarm {
     /// Asks for the signal after each change to the walls.
     pub fn watch_walls(&self) {
         if let Some(slot) = self.slot {
-            slot.watches_walls.store(1, SeqCst);
+            slot.watch_walls();
         }
     }
 
@@ -119,7 +117,12 @@ impl Alarm {
         let version = timeline.page.walls.version();
         let have_walls_changed = core::mem::replace(&mut self.walls_version, version) != version;
         let is_ours_to_judge = match self.due {
-            Due::Now(_) => timeline.is_live,
+            Due::Now(ns) => {
+                timeline.is_live
+                    || ns
+                        .try_into()
+                        .is_ok_and(|ns| timeline.page.is_left_overdue(ns))
+            }
             Due::Wall(_) => timeline.is_live || have_walls_changed,
             Due::Real(_) => true,
         };

@@ -50,7 +50,7 @@ impl Timeline {
     }
 
     #[inline(always)]
-    pub fn wall_ns(&self, now_ns: i64) -> i128 {
+    pub fn wall_ns(&self, now_ns: impl FnMut() -> i64) -> i128 {
         self.page.walls.wall_ns(self.seat.host, now_ns)
     }
 

@@ -7,6 +7,7 @@ use arrayvec::ArrayString;
 use rustix::fd::OwnedFd;
 use rustix::fs::{Mode, OFlags};
 use rustix::time::ClockId;
+use tickline_model::page::Identity;
 use tickline_model::time::SECOND_NS;
 
 /// Gives the result, or an error number negated.
@@ -103,8 +104,13 @@ impl Process {
     }
 }
 
-/// Whether the process that had `pid` at `seen_ns` has ended.
-pub fn has_ended(pid: i32, seen_ns: i64) -> bool {
+/// The process that has `pid` at this moment.
+pub fn identify(pid: i32) -> Identity {
+    Identity::new(pid, real_ns(ClockId::Boottime))
+}
+
+pub fn has_ended(process: Identity) -> bool {
+    let (pid, seen_ns) = (process.pid(), process.seen_ns());
     match Process::read(pid) {
         Some(process) => {
             (process.is_zombie && process.threads <= 1) || process.started_ns > seen_ns

@@ -59,7 +59,7 @@ fn read_exactly(timeline: &Timeline, line: &Line, real_ns: i64) -> timespec {
         compiler_fence(SeqCst);
         line.is_being_drawn.set(false);
     }
-    to_timespec(timeline.wall_ns(real_ns.saturating_add(timeline.live_lead_ns)))
+    to_timespec(timeline.wall_ns(|| timeline.now_ns()))
 }
 
 impl Line {

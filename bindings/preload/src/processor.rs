@@ -4,7 +4,7 @@
 use core::arch::{asm, global_asm};
 use core::cell::Cell;
 
-use tickline_model::page::SpinCounter;
+use tickline_model::spin::SpinCounter;
 
 use crate::live_wall::Line;
 use crate::waits::Wait;

@@ -33,7 +33,7 @@ fn read_live_wall(timeline: &Timeline) -> timespec {
 
 #[inline(never)]
 fn read_virtual_wall(timeline: &Timeline) -> timespec {
-    to_timespec(timeline.wall_ns(counted_now_ns(timeline)))
+    to_timespec(timeline.wall_ns(|| counted_now_ns(timeline)))
 }
 
 #[inline(never)]

@@ -1,11 +1,10 @@
 //! The functions that would change the machine's clock. On a timeline none reaches the kernel.
 
 use core::ffi::{c_int, c_void};
-use core::sync::atomic::Ordering::SeqCst;
 
 use libc::{CLOCK_REALTIME, clockid_t, timespec, timeval, timex};
 use rustix::fs::OFlags;
-use tickline_model::page::{Slot, Wake};
+use tickline_model::page::{Bell, Wake};
 use tickline_model::time::SECOND_NS;
 
 use crate::clock::{from_timespec, from_timeval, to_timespec};
@@ -16,16 +15,15 @@ use crate::timeline::{self, Timeline};
 /// Sets the wall of this process's host to what `date_ns` makes of its present reading.
 fn set_wall(timeline: &Timeline, date_ns: impl FnOnce(i128) -> Option<i128>) -> c_int {
     let mask = signal::block_all();
-    let outcome = timeline.directory.with_write_lock(|| {
+    let outcome = timeline.directory.with_write_lock(timeline.page, || {
         let (host, now_ns) = (timeline.seat.host, timeline.now_ns());
-        let date_ns = date_ns(timeline.wall_ns(now_ns));
+        let date_ns = date_ns(timeline.wall_ns(|| now_ns));
         date_ns.is_some_and(|date_ns| timeline.page.walls.set_date(host, now_ns, date_ns))
     });
     signal::set_mask(mask);
     match outcome {
         Ok(true) => {
-            let slots = timeline.page.slots().iter().enumerate();
-            slots.for_each(|(index, slot)| tell_of_change(timeline, index, slot));
+            timeline.page.tell_of_walls(|bell| ring(timeline, bell));
             0
         }
         Ok(false) => failure(libc::EINVAL),
@@ -33,10 +31,9 @@ fn set_wall(timeline: &Timeline, date_ns: impl FnOnce(i128) -> Option<i128>) -> 
     }
 }
 
-fn tell_of_change(timeline: &Timeline, index: usize, slot: &Slot) {
-    let pid = slot.pid();
-    match slot.wake() {
-        _ if pid == 0 || !slot.follows_walls() => {}
+fn ring(timeline: &Timeline, bell: Bell) {
+    let index = bell.index;
+    match bell.wake {
         Wake::Pipe => {
             // Opened for reading too, so that a dead reader cannot raise SIGPIPE.
             let flags = OFlags::RDWR | OFlags::NONBLOCK;
@@ -45,12 +42,9 @@ fn tell_of_change(timeline: &Timeline, index: usize, slot: &Slot) {
                 let _ = rustix::io::write(pipe, &[0]);
             }
         }
-        Wake::Signal(number) if !timeline.is_apart => {
-            // The signal would kill a stranger that had inherited the pid.
-            let mut members = timeline.page.members().iter();
-            if members.any(|m| m.pid() == pid && !kernel::has_ended(pid, m.seen_ns.load(SeqCst))) {
-                signal::send(pid, slot.tid(), number);
-            }
+        // The signal would kill a stranger that had inherited the pid.
+        Wake::Signal(number) if !timeline.is_apart && !kernel::has_ended(bell.owner) => {
+            signal::send(bell.owner.pid(), bell.tid, number);
         }
         Wake::Signal(_) => {}
     }
@@ -133,7 +127,7 @@ pub unsafe extern "C" fn clock_adjtime(id: clockid_t, state: *mut timex) -> c_in
     let result = unsafe { next!(clock_adjtime(id, state)) };
     state.modes = modes;
     if result >= 0 && id == CLOCK_REALTIME {
-        let date = to_timespec(timeline.wall_ns(timeline.now_ns()));
+        let date = to_timespec(timeline.wall_ns(|| timeline.now_ns()));
         let tv_usec = date.tv_nsec / unit_ns(state.status & libc::STA_NANO != 0) as i64;
         state.time = timeval {
             tv_sec: date.tv_sec,

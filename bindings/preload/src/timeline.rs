@@ -14,7 +14,7 @@ use rustix::fs::{FlockOperation, OFlags};
 use rustix::io::{Errno, Result};
 use rustix::mm::{MapFlags, ProtFlags};
 use rustix::time::ClockId;
-use tickline_model::page::{self, Member, Page, Seat};
+use tickline_model::page::{self, Entrant, Identity, Member, Page, Seat};
 
 use crate::report::Lossy;
 use crate::{environment, kernel, signal};
@@ -105,6 +105,9 @@ fn join() -> Option<Timeline> {
         fail!("timeline {directory} belongs to another user");
     }
     let page = directory.map_page();
+    if page.header.owner.get().is_none() && is_from_another_boot(page) {
+        fail!("timeline {directory} was made before this machine last started, or on another");
+    }
     let rank = variable(page::RANK_VARIABLE).map_or(Some(0), kernel::parse);
     let Some(rank) = rank else {
         fail!("{} must be a whole number", page::RANK_VARIABLE);
@@ -130,10 +133,17 @@ fn join() -> Option<Timeline> {
         member: AtomicUsize::new(usize::MAX),
     };
     if !is_apart {
-        timeline.forget_earlier_program();
+        page.forget_earlier_program(kernel::pid());
         timeline.member();
     }
     Some(timeline)
+}
+
+/// Its pids and real times would mean nothing.
+fn is_from_another_boot(page: &Page) -> bool {
+    let (mark, mut buffer) = (page.header.boot.load(Relaxed), [0; 64]);
+    let id = kernel::read_proc(format_args!("sys/kernel/random/boot_id"), &mut buffer);
+    mark != 0 && id.is_some_and(|id| page::boot_mark(id) != mark)
 }
 
 impl Timeline {
@@ -151,18 +161,29 @@ impl Timeline {
             })
     }
 
+    /// What this process's slots are claimed under.
+    pub fn identity(&self) -> Identity {
+        let identity = self.member().identity();
+        identity.unwrap_or_else(|| fail!("timeline {} is damaged", self.directory))
+    }
+
     /// Gives the living process `pid` an entry, so that it holds time even if its parent exits.
     pub fn enter(&self, pid: i32) -> usize {
-        let seen_ns = kernel::real_ns(ClockId::Boottime);
+        let entrant = Entrant {
+            identity: kernel::identify(pid),
+            seat: self.seat,
+            is_preloaded: false,
+        };
         let is_its_own = |member: &Member| {
-            member.pid() == pid
-                && member.seat() == self.seat
-                && !kernel::has_ended(pid, member.seen_ns.load(SeqCst))
+            member.identity().is_some_and(|found| {
+                found.pid() == pid && member.seat() == self.seat && !kernel::has_ended(found)
+            })
         };
         let known = self.page.members().iter().position(is_its_own);
         known.unwrap_or_else(|| {
             self.claim("processes", || {
-                self.page.claim_member(pid, self.seat, seen_ns)
+                self.page
+                    .claim_member(kernel::identify(kernel::pid()), entrant)
             })
         })
     }
@@ -185,49 +206,28 @@ impl Timeline {
     /// Runs `claim`, and again after clearing out the dead: on a live timeline nobody else does.
     pub fn claim(&self, what: &str, claim: impl Fn() -> Option<usize>) -> usize {
         let claimed = claim().or_else(|| {
-            for member in self.page.members() {
-                let (pid, seen_ns) = (member.pid(), member.seen_ns.load(SeqCst));
-                if pid != 0 && seen_ns != 0 && kernel::has_ended(pid, seen_ns) {
-                    member.free();
-                    // A living process may have the same pid by now.
-                    if self.page.members().iter().all(|other| other.pid() != pid) {
-                        self.page.evict(pid);
-                    }
-                }
-            }
+            self.page.evict_where(kernel::has_ended);
             claim()
         });
         claimed.unwrap_or_else(|| fail!("timeline {} has too many {what}", self.directory))
     }
 
-    /// Frees the waits and holds that this pid had before `exec`.
-    fn forget_earlier_program(&self) {
-        let pid = kernel::pid();
-        for slot in self.page.slots().iter().filter(|slot| slot.pid() == pid) {
-            slot.free();
-        }
-        for member in self
-            .page
-            .members()
-            .iter()
-            .filter(|member| member.pid() == pid)
-        {
-            member.holds.store(0, SeqCst);
-            member.awaited.store(0, SeqCst);
-        }
-    }
-
     /// Ends the process if time will never move again.
     pub fn check_is_open(&self) {
-        let header = &self.page.header;
-        let owner = header.owner_pid.load(SeqCst);
-        if header.closed.load(SeqCst) != 0 {
+        if self.page.is_closed() {
             fail!(
                 "timeline {} was closed while this program waited on it",
                 self.directory
             );
         }
-        if owner != 0 && kernel::has_ended(owner, header.owner_seen_ns.load(SeqCst)) {
+        if let Some(owner) = self
+            .page
+            .header
+            .owner
+            .get()
+            .filter(|&it| kernel::has_ended(it))
+        {
+            let owner = owner.pid();
             fail!(
                 "the owner of timeline {} (pid {owner}) ended while this program waited on it",
                 self.directory
@@ -279,9 +279,27 @@ impl Directory {
     }
 
     /// Runs `write` under the lock that guards the walls.
-    pub fn with_write_lock<T>(&self, write: impl FnOnce() -> T) -> Result<T> {
-        let lock = self.open(page::WRITER_LOCK_FILE, OFlags::RDWR | OFlags::CREATE)?;
-        rustix::io::retry_on_intr(|| rustix::fs::flock(&lock, FlockOperation::LockExclusive))?;
+    pub fn with_write_lock<T>(&self, page: &Page, write: impl FnOnce() -> T) -> Result<T> {
+        let lock = self.open(page::WRITER_LOCK_FILE, OFlags::RDWR)?;
+        let real_ns = || kernel::real_ns(ClockId::Monotonic);
+        let mut seen = (page.walls.version(), real_ns());
+        loop {
+            let waited_ns = real_ns() - seen.1;
+            match rustix::fs::flock(&lock, FlockOperation::NonBlockingLockExclusive) {
+                Err(Errno::WOULDBLOCK | Errno::INTR) => rustix::thread::sched_yield(),
+                locked => break locked?,
+            }
+            if page.walls.version() != seen.0 {
+                seen = (page.walls.version(), real_ns());
+            } else if waited_ns >= page::WRITER_PATIENCE.as_nanos() as i64 {
+                let pid = page.header.writer_pid.load(SeqCst);
+                fail!(
+                    "cannot change the walls of timeline {self}: pid {pid} began to, and has not \
+                     finished\nhelp: if it has been stopped, continue it or kill it"
+                );
+            }
+        }
+        page.header.writer_pid.store(kernel::pid() as u32, SeqCst);
         let written = write();
         // Closing is not enough if another thread has forked meanwhile.
         rustix::fs::flock(&lock, FlockOperation::Unlock)?;
@@ -321,7 +339,7 @@ impl Directory {
 
     fn host_index(&self, page: &Page, name: &[u8]) -> u32 {
         let known = page.walls.find(name);
-        let index = known.or_else(|| self.with_write_lock(|| page.walls.add(name)).ok()?);
+        let index = known.or_else(|| self.with_write_lock(page, || page.walls.add(name)).ok()?);
         index.unwrap_or_else(|| {
             fail!(
                 "cannot add host \"{}\": timeline {self} takes {} hosts, with names of up to {} bytes",

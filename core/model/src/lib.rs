@@ -3,8 +3,12 @@
 
 #![no_std]
 
+#[cfg(test)]
+extern crate std;
+
 pub mod page;
 pub mod program;
 pub mod rng;
+pub mod spin;
 pub mod time;
 pub mod wall;

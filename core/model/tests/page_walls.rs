@@ -27,7 +27,7 @@ fn a_reader_never_sees_half_of_a_write() {
             }
         });
         while !writer.is_finished() {
-            assert_eq!(walls.wall_ns(1, 5), 5);
+            assert_eq!(walls.wall_ns(1, || 5), 5);
             assert_eq!(walls.read(1).at(5), 5);
         }
     });
@@ -44,9 +44,9 @@ fn a_writer_that_stops_half_way_leaves_the_old_state_for_the_next_writer() {
         _ => (name, &new),
     });
     catch_unwind(AssertUnwindSafe(|| walls.replace(dying))).unwrap_err();
-    assert_eq!((walls.wall_ns(1, 0), walls.find(b"b")), (2, None));
+    assert_eq!((walls.wall_ns(1, || 0), walls.find(b"b")), (2, None));
     assert_eq!(walls.add(b"d"), Some(2));
-    assert_eq!((walls.wall_ns(1, 0), walls.wall_ns(2, 0)), (2, 1));
+    assert_eq!((walls.wall_ns(1, || 0), walls.wall_ns(2, || 0)), (2, 1));
 }
 
 #[test]
@@ -56,7 +56,10 @@ fn setting_the_date_moves_one_host_within_the_settable_range() {
     assert!(walls.set_date(host, 10, 500));
     assert!(!walls.set_date(host, 10, -1));
     assert!(!walls.set_date(host, 10, SETTABLE_NS.end));
-    assert_eq!((walls.wall_ns(host, 11), walls.wall_ns(0, 11)), (501, 11));
+    assert_eq!(
+        (walls.wall_ns(host, || 11), walls.wall_ns(0, || 11)),
+        (501, 11)
+    );
     assert_eq!(walls.name(host).as_bytes(), b"db");
 }
 

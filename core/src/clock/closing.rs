@@ -66,7 +66,7 @@ impl SharedTimeline {
         if advance.is_none() {
             // Time is not ours to move, so they get real time.
             self.programs.ask_to_end();
-            self.programs.wait_for_end(CLOSING_PATIENCE);
+            self.programs.wait(CLOSING_PATIENCE);
         }
         advance.map(|advance| advance.into_closing(stall_limit_ns))
     }
@@ -90,6 +90,8 @@ impl SharedTimeline {
         (self.scheduler).keep_walls(&mut state, Walls::load(self.link.page()));
         (state.programs, state.lost) = (None, None);
         let pump = state.pump.take();
+        // An advancer in another process may have moved now since the lock was taken.
+        state.timeline.catch_up(self.link.now_ns());
         self.scheduler.set_link(&mut state, None);
         self.scheduler.unlock(state);
         pump.into_iter().for_each(Pump::stop);

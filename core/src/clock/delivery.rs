@@ -158,7 +158,10 @@ impl Scheduler {
                 break;
             }
             // An advancer that left before seeing the new deadline shows on the next round.
-            state.link.iter().for_each(|link| link.publish(first));
+            if let Some(link) = &state.link {
+                link.publish(first);
+                state.timeline.catch_up(link.now_ns());
+            }
             self.alert_pump(state, first.map(|(deadline_ns, _)| deadline_ns));
         }
         if state.ran_at_real_speed {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use tickline_model::page::SpinCounter;
+use tickline_model::spin::SpinCounter;
 use tickline_model::time::INVALID_NS;
 
 use super::scheduler::{Kind, Scheduler};

@@ -136,6 +136,10 @@ impl Observer {
             MutexGuard::unlocked(state, || scheduler.notify(NoticeKind::RealWait, message));
         }
         finding.merge(found);
+        if link.is_some_and(|link| link.tell_of_walls()) {
+            let subject = Subject::Named("a process that changes the walls".into());
+            finding.merge(Finding::running(subject));
+        }
         state.roster.forget_gone();
         if state.is_watched {
             scheduler.catch_up(state);

@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::os;
 use crate::shared::Link;
 
-/// The machine's date can be stepped without notice, so a wait for a date looks this often.
+/// The machine's date can be stepped without notice, and a live timeline's by a writer that is
+/// killed before it tells anyone, so a wait for a date looks this often.
 const DATE_CHECK: Duration = Duration::from_secs(1);
 
 /// The system clock's wait goes through libc, as its reads do, so that both follow a preload.
@@ -153,7 +154,7 @@ impl Scheduler {
         let first_ns = first_ns.filter(|_| self.follows_real_time(state));
         state.pump.as_mut()?.wakes_at_ns = first_ns;
         let limit = Duration::from_nanos(first_ns?.abs_diff(state.timeline.now_ns()));
-        let watches_date = self.kind() == Kind::System && !state.date_timers.is_empty();
+        let watches_date = !state.date_timers.is_empty();
         Some(if watches_date {
             limit.min(DATE_CHECK)
         } else {

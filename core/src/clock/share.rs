@@ -281,6 +281,6 @@ impl SharedTimeline {
 
     /// Whether the timeline has been closed.
     pub fn is_closed(&self) -> bool {
-        self.link.page().header.closed.load(SeqCst) != 0
+        self.link.page().is_closed()
     }
 }

@@ -68,7 +68,7 @@ impl Scheduler {
         let may_be_linked = self.inner.now_ns.load(Relaxed) == INVALID_NS;
         let now_ns = match may_be_linked.then(|| self.inner.link.load()).as_deref() {
             Some(Some(link)) => {
-                let now_ns = self.count_read(link.now_ns());
+                let now_ns = || self.count_read(link.now_ns());
                 return (link.page().walls).wall_ns(host.unwrap_or(link.seat.host), now_ns);
             }
             _ => (self.live_ns(os::real_ns)).unwrap_or_else(|| self.now_ns()),
@@ -138,8 +138,10 @@ impl Scheduler {
         };
         if let Some(link) = &state.link {
             // Now is read under the write lock, so that faults are dated in the order they land.
-            let host =
-                link.edit_walls(|walls| apply(walls, link.now_ns(), &link.preloaded_hosts()))?;
+            let patience = std::time::Duration::from_nanos(state.stall_limit_ns as u64);
+            let host = link.edit_walls(patience, |walls| {
+                apply(walls, link.now_ns(), &link.preloaded_hosts())
+            })?;
             link.trace.fault(link, host, fault);
         } else {
             let (mut walls, now_ns) = (state.walls.clone(), state.timeline.now_ns());

@@ -2,6 +2,8 @@
 //!
 //! On Linux these are raw system calls, so that they stay real inside a preloaded process.
 
+#[cfg(all(target_os = "linux", feature = "shared"))]
+mod file_lock;
 mod parker;
 #[cfg(target_os = "linux")]
 pub(crate) mod procfs;
@@ -12,6 +14,8 @@ pub(crate) mod socket_diag;
 mod thread;
 mod time;
 
+#[cfg(all(target_os = "linux", feature = "shared"))]
+pub(crate) use file_lock::FileLock;
 pub(crate) use parker::Herald;
 pub use parker::Parker;
 #[cfg(unix)]

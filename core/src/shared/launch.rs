@@ -2,11 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::Mutex;
-use tickline_model::page::{HOST_VARIABLE, RANK_VARIABLE, Seat, TIMELINE_VARIABLE};
+use tickline_model::page::{Entrant, HOST_VARIABLE, RANK_VARIABLE, Seat, TIMELINE_VARIABLE};
 
+use super::members::{enter, identify};
 use super::platform::Directory;
 use crate::error::{Error, Result};
 
@@ -47,10 +47,12 @@ impl Directory {
 
     /// Enters the living process `pid`, so that it holds time even before it has joined.
     pub fn enter(&self, pid: u32, launch: &Launch) -> Result<()> {
-        let member = super::link::enter(self.page(), pid as i32, launch.seat)?;
-        let member = &self.page().members()[member];
-        member.preloaded.store(launch.is_preloaded.into(), SeqCst);
-        Ok(())
+        let entrant = Entrant {
+            identity: identify(pid),
+            seat: launch.seat,
+            is_preloaded: launch.is_preloaded,
+        };
+        enter(self.page(), entrant).map(drop)
     }
 }
 

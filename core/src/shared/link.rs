@@ -1,43 +1,37 @@
-//! One clock's place on a shared timeline: its entry, its slot, and the advancer's view of all slots.
+//! One clock's place on a shared timeline: its entry and its slot.
 
-use std::cmp::Ordering;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use tickline_model::page::{
-    Armed, Deadline, MAX_MEMBERS, MAX_SLOTS, Member, Page, Seat, Slot, Wake,
+    Deadline, Entrant, Identity, MAX_SLOTS, Member, Page, Seat, Slot, Wake,
 };
 use tickline_model::time::Class;
 
-use super::Founding;
-use super::platform::{self, Directory, Doorbell, Ringer};
+use super::members::{enter, identify, lives, or_after_evicting};
+use super::platform::{Directory, Doorbell, Ringer};
 use super::trace::Trace;
 use crate::census::Sharing;
 use crate::error::{Error, Result};
 use crate::os;
 use crate::wall::Walls;
 
-/// The slot that fires next.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Next {
-    pub deadline_ns: i64,
-    pub pid: i32,
-    pub is_own: bool,
-    index: usize,
-    pub(super) armed: Armed,
-}
+/// No descriptor tells of the end of a timeline that has no owner, and whoever ends it may be killed
+/// before it rings.
+const CLOSED_CHECK: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) struct Link {
     pub directory: Directory,
     pub seat: Seat,
-    pid: i32,
+    pub(super) identity: Identity,
     member: usize,
-    slot: usize,
+    pub(super) slot: usize,
     doorbell: Doorbell,
-    ringer: Ringer,
-    has_missed_a_wake: AtomicBool,
+    pub(super) ringer: Ringer,
+    pub(super) has_role: AtomicBool,
+    pub(super) has_missed_a_wake: AtomicBool,
     pub trace: Trace,
 }
 
@@ -46,9 +40,16 @@ impl Link {
         // A preload that has yet to start would take what is claimed here for something left over
         // from before an `exec`, and free it. Its first read starts it.
         os::system_wall_ns();
-        let (page, pid) = (directory.page(), std::process::id() as i32);
-        let member = enter(page, pid, seat)?;
-        let claim = || page.claim_slot(pid, os::thread_id(), seat, Wake::Pipe);
+        let (page, identity) = (directory.page(), identify(std::process::id()));
+        let member = enter(
+            page,
+            Entrant {
+                identity,
+                seat,
+                is_preloaded: false,
+            },
+        )?;
+        let claim = || page.claim_slot(identity, os::thread_id(), seat, Wake::Pipe);
         let slot = or_after_evicting(page, claim).ok_or_else(|| {
             Error::OutOfRange(format!(
                 "the timeline is full: it holds {MAX_SLOTS} waits at once"
@@ -59,7 +60,7 @@ impl Link {
                 Doorbell::open(&directory, slot).inspect_err(|_| page.slots()[slot].free());
             Ok((slot, doorbell?))
         });
-        let (slot, doorbell) = doorbell.inspect_err(|_| page.members()[member].free())?;
+        let (slot, doorbell) = doorbell.inspect_err(|_| page.members()[member].free(identity))?;
         let entry = &page.members()[member];
         for (field, fd) in entry.doorbell.iter().zip(doorbell.descriptors()) {
             field.store(fd, SeqCst);
@@ -68,11 +69,12 @@ impl Link {
         Ok(Self {
             directory,
             seat,
-            pid,
+            identity,
             member,
             slot,
             doorbell,
             ringer: Ringer::default(),
+            has_role: false.into(),
             has_missed_a_wake: false.into(),
             trace: Trace::default(),
         })
@@ -104,12 +106,6 @@ impl Link {
         self.page().now_ns(os::real_ns)
     }
 
-    /// For the advancer alone.
-    pub fn set_now(&self, now_ns: i64) {
-        self.trace.leave(self, now_ns);
-        self.page().header.now_ns.store(now_ns, Release);
-    }
-
     pub fn publish(&self, first: Option<(i64, Class)>) {
         match first {
             Some((deadline_ns, class)) => {
@@ -130,153 +126,41 @@ impl Link {
 
     /// Blocks until this link's slot is rung, for at most `limit`. Fails if the timeline has ended.
     pub fn wait(&self, limit: Option<Duration>) -> Result<()> {
+        let (page, owner) = (self.page(), self.directory.owner_pid());
+        let limit = limit
+            .into_iter()
+            .chain(owner.is_none().then_some(CLOSED_CHECK))
+            .min();
+        let waited = if page.is_closed() {
+            Ok(true)
+        } else {
+            self.doorbell.wait(limit)
+        };
+        let how = match waited {
+            _ if page.is_closed() => "has been closed".into(),
+            Ok(true) => return Ok(()),
+            Ok(false) => {
+                self.directory.remove_files();
+                format!("has ended: its owner (pid {}) died", owner.unwrap_or(0))
+            }
+            Err(cause) => format!("can no longer be heard: {cause}"),
+        };
         let name = self.directory.name();
-        let is_closed = || self.page().header.closed.load(SeqCst) != 0;
-        let owner_lives = is_closed() || self.doorbell.wait(limit);
-        if is_closed() {
-            return Err(Error::TimelineLost(format!(
-                "timeline {name:?} has been closed"
-            )));
-        }
-        if !owner_lives {
-            let owner = self.page().header.owner_pid.load(Relaxed);
-            self.directory.remove_files();
-            return Err(Error::TimelineLost(format!(
-                "timeline {name:?} has ended: its owner (pid {owner}) died"
-            )));
-        }
-        Ok(())
+        Err(Error::TimelineLost(format!("timeline {name:?} {how}")))
     }
 
     pub fn ring_own(&self) {
         self.doorbell.ring();
     }
 
-    /// Every armed slot, with its deadline on now.
-    pub fn pending(&self, now_ns: i64) -> impl Iterator<Item = Next> {
-        let page = self.page();
-        page.slots()
-            .iter()
-            .enumerate()
-            .filter_map(move |(index, slot)| {
-                let armed = slot.armed()?;
-                let deadline_ns = match armed.deadline {
-                    Deadline::Now(deadline_ns) => deadline_ns,
-                    Deadline::Wall(wall_ns) => page
-                        .walls
-                        .read(armed.seat.host)
-                        .reaches(wall_ns.into(), now_ns)?,
-                };
-                Some(Next {
-                    deadline_ns,
-                    pid: slot.pid(),
-                    is_own: index == self.slot,
-                    index,
-                    armed,
-                })
-            })
-    }
-
-    pub fn next(&self, now_ns: i64) -> Option<Next> {
-        self.pending(now_ns).min_by(|a, b| self.compare(a, b))
-    }
-
-    /// Law 1.
-    fn compare(&self, a: &Next, b: &Next) -> Ordering {
-        let name = |next: &Next| self.page().walls.name(next.armed.seat.host);
-        let place = |next: &Next| (next.armed.seat.rank, next.armed.ticket);
-        (a.deadline_ns, a.armed.class)
-            .cmp(&(b.deadline_ns, b.armed.class))
-            .then_with(|| name(a).as_bytes().cmp(name(b).as_bytes()))
-            .then_with(|| place(a).cmp(&place(b)))
-    }
-
-    pub fn fire(&self, next: Next) -> Result<()> {
-        self.trace.fire(self, next);
-        if !self.page().slots()[next.index].fire(next.armed.ticket) {
-            return Ok(());
-        }
-        self.wake(next.index)
-            .map_err(Error::os(format_args!("wake pid {}", next.pid)))
-    }
-
-    /// After a failure, this link's next advance wakes every fired slot again.
-    fn wake(&self, index: usize) -> std::io::Result<()> {
-        let woken = self.ringer.wake(&self.directory, index);
-        woken.inspect_err(|_| self.has_missed_a_wake.store(true, SeqCst))
-    }
-
-    /// Fires what is due in other processes when no advancer will.
-    fn release_overdue(&self) {
-        let now_ns = self.now_ns();
-        let overdue = self
-            .pending(now_ns)
-            .filter(|next| next.deadline_ns <= now_ns && !next.is_own)
-            .filter(|next| self.may_wake(&self.page().slots()[next.index]));
-        overdue.for_each(|next| drop(self.fire(next)));
-    }
-
-    /// The living process that has the advancer's role.
-    pub fn advancer(&self) -> Option<i32> {
-        let pid = self.page().header.advancer_pid.load(SeqCst);
-        let mut entries = self
-            .page()
-            .members()
-            .iter()
-            .filter(|member| member.pid() == pid);
-        (pid != 0 && entries.any(lives)).then_some(pid)
-    }
-
-    pub fn take_advancer_role(&self) -> Result<()> {
-        let role = &self.page().header.advancer_pid;
-        loop {
-            let holder = role.load(SeqCst);
-            if let Some(pid) = self.advancer() {
-                return Err(Error::AlreadyAdvancing(format!(
-                    "timeline {:?} is already being advanced, by pid {pid}",
-                    self.directory.name()
-                )));
-            }
-            if role
-                .compare_exchange(holder, self.pid, SeqCst, SeqCst)
-                .is_ok()
-            {
-                if self.has_missed_a_wake.swap(false, SeqCst) || holder != 0 {
-                    // The dead advancer may have fired a slot and not woken it.
-                    self.wake_where(Slot::has_fired);
-                }
-                return Ok(());
-            }
-        }
-    }
-
-    pub fn give_up_advancer_role(&self) {
-        self.trace.look(self);
-        self.page().header.advancer_pid.store(0, SeqCst);
-        self.release_overdue();
-    }
-
-    /// Outside an advance nobody clears the dead away, and a signal would kill a stranger that has
-    /// been given a dead process's pid.
-    fn may_wake(&self, slot: &Slot) -> bool {
-        let pid = slot.pid();
-        let mut entries = self.page().members().iter();
-        pid != 0
-            && (slot.wake() == Wake::Pipe
-                || entries.any(|member| member.pid() == pid && lives(member)))
-    }
-
-    fn wake_where(&self, chosen: impl Fn(&Slot) -> bool) {
-        let slots = self.page().slots().iter().enumerate();
-        for (index, _) in slots.filter(|(_, slot)| chosen(slot) && self.may_wake(slot)) {
-            drop(self.wake(index));
-        }
-    }
-
     /// Changes the walls for every process, and has each look at its waits for a date.
-    pub fn edit_walls<T>(&self, edit: impl FnOnce(&mut Walls) -> Result<T>) -> Result<T> {
-        let result = self.directory.edit_walls(edit)?;
-        self.wake_where(Slot::follows_walls);
+    pub fn edit_walls<T>(
+        &self,
+        patience: Duration,
+        edit: impl FnOnce(&mut Walls) -> Result<T>,
+    ) -> Result<T> {
+        let result = self.directory.edit_walls(patience, edit)?;
+        self.tell_of_walls();
         if self.advancer().is_none() {
             self.release_overdue();
         }
@@ -286,8 +170,7 @@ impl Link {
     /// Ends the timeline for every process.
     pub fn close(&self) {
         self.trace.end(self);
-        self.page().header.closed.store(1, SeqCst);
-        self.wake_where(|slot| slot.wake() == Wake::Pipe || slot.armed().is_some());
+        self.page().close(|bell| self.wake_if_alive(bell));
         self.directory.remove_files();
     }
 }
@@ -298,103 +181,17 @@ impl os::Herald for Link {
     }
 
     fn announce(&self, tid: i32) {
-        self.page().announce_wake(self.pid, tid);
+        self.page().announce_wake(self.identity.pid(), tid);
     }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
         // In a forked child, the entry and the slot are still the parent's.
-        if self.pid == std::process::id() as i32 {
+        if self.identity.pid() == std::process::id() as i32 {
+            self.give_up_advancer_role();
             self.slot().free();
-            self.member().free();
+            self.member().free(self.identity);
         }
     }
-}
-
-impl Directory {
-    /// The timeline's name.
-    pub fn name(&self) -> String {
-        self.path()
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    }
-
-    /// The timeline's now.
-    pub fn now_ns(&self) -> i64 {
-        self.page().now_ns(os::real_ns)
-    }
-
-    /// Whether the timeline has been closed or removed.
-    pub fn is_closed(&self) -> bool {
-        self.page().header.closed.load(SeqCst) != 0
-    }
-
-    /// The process whose end is the timeline's end. `None` if it lasts until it is removed.
-    pub fn owner_pid(&self) -> Option<i32> {
-        Some(self.page().header.owner_pid.load(SeqCst)).filter(|&pid| pid != 0)
-    }
-
-    /// The timeline's time, seed and faults as they stand, from which a copy can be made.
-    pub fn snapshot(&self) -> Founding<'static> {
-        Founding {
-            // Walls come first, so that none of their faults is dated after now.
-            walls: Walls::load(self.page()),
-            now_ns: self.now_ns(),
-            seed: self.page().header.seed.load(SeqCst),
-            live: self.page().is_live(),
-            ..Founding::default()
-        }
-    }
-
-    fn edit_walls<T>(&self, edit: impl FnOnce(&mut Walls) -> Result<T>) -> Result<T> {
-        let _writer = self.lock_for_writing()?;
-        let mut walls = Walls::load(self.page());
-        let result = edit(&mut walls)?;
-        walls.store(self.page());
-        Ok(result)
-    }
-
-    /// The index of `host`, which is added if it is new.
-    pub(crate) fn host_index(&self, host: &str) -> Result<u32> {
-        let known = self.page().walls.find(host.as_bytes());
-        known.map_or_else(|| self.edit_walls(|walls| walls.index(host)), Ok)
-    }
-
-    /// A seat on `host` that comes after all those given out so far.
-    pub(crate) fn new_seat(&self, host: &str) -> Result<Seat> {
-        let host = self.host_index(host)?;
-        Ok(Seat {
-            host,
-            rank: self.page().header.last_rank.fetch_add(1, SeqCst) + 1,
-        })
-    }
-}
-
-pub(crate) fn lives(member: &Member) -> bool {
-    let seen_ns = member.seen_ns.load(SeqCst);
-    seen_ns == 0 || platform::is_alive(member.pid(), seen_ns)
-}
-
-pub(super) fn enter(page: &Page, pid: i32, seat: Seat) -> Result<usize> {
-    or_after_evicting(page, || {
-        page.claim_member(pid, seat, platform::boottime_ns())
-    })
-    .ok_or_else(|| {
-        Error::OutOfRange(format!(
-            "the timeline is full: it holds {} processes at once",
-            MAX_MEMBERS / 2
-        ))
-    })
-}
-
-/// The advancer clears the dead away, but a timeline can fill up while nobody advances.
-fn or_after_evicting(page: &Page, claim: impl Fn() -> Option<usize>) -> Option<usize> {
-    claim().or_else(|| {
-        let dead = page.members().iter().filter(|member| !lives(member));
-        dead.for_each(|member| page.evict(member.pid()));
-        claim()
-    })
 }

@@ -2,8 +2,11 @@
 //!
 //! All that is particular to an operating system is in `platform`.
 
+mod contents;
+mod firing;
 mod launch;
 mod link;
+mod members;
 mod name;
 #[cfg_attr(all(target_os = "linux", feature = "shared"), path = "linux/mod.rs")]
 #[cfg_attr(
@@ -19,8 +22,10 @@ mod refusal;
 )]
 mod trace;
 
+pub(crate) use firing::Next;
 pub use launch::{Launch, set_preload_path};
-pub(crate) use link::{Link, Next, lives};
+pub(crate) use link::Link;
+pub(crate) use members::lives;
 pub use name::checked_name;
 pub use platform::{CAN_SHARE, Directory};
 pub use programs::Exit;

@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tickline_model::page::Page;
+use tickline_model::page::{Identity, Page};
 
-use super::link::lives;
+use super::members::{is_alive, lives};
 use super::platform::{Process, Standing};
 use crate::error::{Error, Result};
 use crate::os;
@@ -132,14 +132,6 @@ impl Programs {
             .for_each(|program| program.process.terminate());
     }
 
-    pub fn wait_for_end(&self, limit: std::time::Duration) {
-        let start_ns = os::real_ns();
-        let waited_ns = || os::real_ns() - start_ns;
-        while !self.have_ended() && waited_ns() < limit.as_nanos() as i64 {
-            os::sleep(crate::driver::pause(waited_ns()));
-        }
-    }
-
     pub fn have_ended(&self) -> bool {
         self.running
             .lock()
@@ -150,26 +142,38 @@ impl Programs {
     /// Gives them `limit` of real time to end.
     pub fn wait(&self, limit: Duration) {
         let start_ns = os::real_ns();
-        while !self.have_ended() && u128::from(os::real_ns().abs_diff(start_ns)) < limit.as_nanos()
-        {
-            os::sleep(Duration::from_millis(1));
+        let waited_ns = || os::real_ns() - start_ns;
+        while !self.have_ended() && (waited_ns() as u128) < limit.as_nanos() {
+            os::sleep(crate::driver::pause(waited_ns()));
         }
     }
 
     /// Kills them, with all that they started.
     pub fn kill(&self, page: &Page) {
         let ranks = std::mem::take(&mut *self.ranks.lock());
-        let members = page.members().iter().filter(|member| member.pid() != 0);
-        let members = members.filter(|member| ranks.contains(&member.seat().rank));
-        let orphans =
-            members.filter_map(|member| Process::open(member.pid()).filter(|_| lives(member)));
         let programs = std::mem::take(&mut *self.running.lock());
-        Process::kill_trees(
-            programs
-                .into_iter()
-                .map(|program| program.process)
-                .chain(orphans)
-                .collect(),
-        );
+        let mut doomed: Vec<_> = programs
+            .into_iter()
+            .map(|program| program.process)
+            .collect();
+        let mut known = Vec::new();
+        // A process can start another between the listing and its own end.
+        loop {
+            for member in page.members() {
+                let found = member.identity().filter(|found| {
+                    ranks.contains(&member.seat().rank)
+                        && member.identity() == Some(*found)
+                        && !known.contains(found)
+                });
+                known.extend(found);
+                // Once it is open, its pid can no longer come to mean another.
+                let open = |found: Identity| Process::open(found.pid()).filter(|_| is_alive(found));
+                doomed.extend(found.and_then(open));
+            }
+            if doomed.is_empty() {
+                return;
+            }
+            Process::kill_trees(std::mem::take(&mut doomed));
+        }
     }
 }

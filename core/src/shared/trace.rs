@@ -10,7 +10,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::Mutex;
 
-use super::link::{Link, Next};
+use super::firing::Next;
+use super::link::Link;
 use super::platform::Directory;
 use crate::error::{Error, Result};
 use crate::recording::joint::{self, Joint, Turn};
@@ -228,8 +229,7 @@ fn timer_of(entry: &Entry) -> Option<Timer> {
 
 #[inline]
 fn is_traced(link: &Link) -> bool {
-    let header = &link.page().header;
-    header.traced.load(SeqCst) != 0 && header.closed.load(SeqCst) == 0
+    link.page().header.traced.load(SeqCst) != 0 && !link.page().is_closed()
 }
 
 fn host_name(link: &Link, host: u32) -> String {

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tickline_model::page::Page;
+use tickline_model::page::{Bell, Page};
 
 use super::{Exit, Founding};
 use crate::error::{Error, Result};
@@ -51,7 +51,7 @@ impl Directory {
         match self.0 {}
     }
 
-    pub(crate) fn lock_for_writing(&self) -> Result<std::fs::File> {
+    pub(crate) fn lock_for_writing(&self, _: Duration) -> Result<std::fs::File> {
         match self.0 {}
     }
 
@@ -72,8 +72,8 @@ impl Doorbell {
 
     pub fn ring(&self) {}
 
-    pub fn wait(&self, _: Option<Duration>) -> bool {
-        false
+    pub fn wait(&self, _: Option<Duration>) -> std::io::Result<bool> {
+        Ok(false)
     }
 }
 
@@ -81,7 +81,7 @@ impl Doorbell {
 pub struct Ringer {}
 
 impl Ringer {
-    pub fn wake(&self, _: &Directory, _: usize) -> std::io::Result<()> {
+    pub fn wake(&self, _: &Directory, _: Bell) -> std::io::Result<()> {
         Ok(())
     }
 }

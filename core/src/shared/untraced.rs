@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::link::{Link, Next};
+use super::firing::Next;
+use super::link::Link;
 use super::platform::Directory;
 use crate::error::{Error, Result};
 use crate::wall::Fault;

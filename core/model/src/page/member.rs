@@ -1,9 +1,8 @@
 //! A process's entry on the page.
 
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32};
-
-use super::{Page, claim};
+use super::atomics::{AtomicI32, AtomicI64, AtomicU32, Relaxed, Release};
+use super::identity::claim;
+use super::{Holder, Identity, Page};
 
 /// Where a process stands when deadlines tie.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,8 +16,9 @@ pub struct Seat {
 /// One user of the timeline in one process. A process can have several: the one its launcher
 /// made, the preload's, and one for each attached clock.
 #[repr(C, align(64))]
+#[cfg_attr(test, derive(Default))]
 pub struct Member {
-    pid: AtomicI32,
+    pub(super) holder: Holder,
     host: AtomicU32,
     rank: AtomicU32,
     /// Not 0 if the process reads this timeline's time, as opposed to being launched onto it.
@@ -35,29 +35,49 @@ pub struct Member {
     pub spin_tid: AtomicI32,
     /// How many spins that thread has reported since it last waited.
     pub spin_streak: AtomicU32,
-    /// The machine's `CLOCK_BOOTTIME` at a moment when the process lived, to tell a reused pid.
-    /// 0 while the entry is being filled.
-    pub seen_ns: AtomicI64,
     /// Descriptors that stay open for as long as the entry does, so the census need not look at them.
     pub doorbell: [AtomicI32; 2],
 }
 
+/// A process that is to be entered on the page.
+#[derive(Clone, Copy, Debug)]
+pub struct Entrant {
+    /// Which process it is.
+    pub identity: Identity,
+    /// Its host and rank.
+    pub seat: Seat,
+    /// Whether it is being started with the preload.
+    pub is_preloaded: bool,
+}
+
 impl Page {
-    /// Enters the living process `pid`. `None` if the timeline is full.
-    pub fn claim_member(&self, pid: i32, seat: Seat, real_boottime_ns: i64) -> Option<usize> {
-        let index = claim(&self.members, &self.header.members_used, pid, |m| &m.pid)?;
+    /// Has the process `caller` enter `entrant`, which may be itself. `None` if the timeline is full.
+    pub fn claim_member(&self, caller: Identity, entrant: Entrant) -> Option<usize> {
+        // Under the entrant's name, the entry could be freed while it is still being filled.
+        let holders = self.members.iter().map(|member| &member.holder);
+        let index = claim(holders, &self.header.members_used, caller)?;
         let member = &self.members[index];
-        member.host.store(seat.host, Relaxed);
-        member.rank.store(seat.rank, Relaxed);
-        member.seen_ns.store(real_boottime_ns, SeqCst);
+        member.host.store(entrant.seat.host, Relaxed);
+        member.rank.store(entrant.seat.rank, Relaxed);
+        member.joined.store(0, Relaxed);
+        member.preloaded.store(entrant.is_preloaded.into(), Relaxed);
+        member.forget_program();
+        member.holder.set(entrant.identity);
         Some(index)
     }
 }
 
 impl Member {
+    /// The process, unless the entry is free. A free entry's other fields mean nothing.
+    #[inline]
+    pub fn identity(&self) -> Option<Identity> {
+        self.holder.get()
+    }
+
     /// The process, or 0 if the entry is free.
+    #[inline]
     pub fn pid(&self) -> i32 {
-        self.pid.load(SeqCst)
+        self.identity().map_or(0, Identity::pid)
     }
 
     /// The process's host and rank.
@@ -68,75 +88,22 @@ impl Member {
         }
     }
 
-    /// Tells the advancer that thread `tid` spins on the clock: see [`SpinCounter`].
+    /// Tells the advancer that thread `tid` spins on the clock: see [`crate::spin::SpinCounter`].
     pub fn report_spin(&self, tid: i32, streak: u32) {
         self.spin_streak.store(streak, Relaxed);
-        self.spin_tid.store(tid, SeqCst);
+        self.spin_tid.store(tid, Release);
     }
 
-    /// Gives the entry back.
-    pub fn free(&self) {
-        for count in [&self.joined, &self.preloaded, &self.holds, &self.awaited] {
-            count.store(0, Relaxed);
-        }
-        self.doorbell.iter().for_each(|fd| fd.store(0, Relaxed));
+    /// Clears what a running program has said about itself.
+    pub(super) fn forget_program(&self) {
+        self.holds.store(0, Relaxed);
+        self.awaited.store(0, Relaxed);
         self.spin_tid.store(0, Relaxed);
-        self.seen_ns.store(0, Relaxed);
-        self.pid.store(0, SeqCst);
-    }
-}
-
-/// Tells, from one thread's clock reads, when it spins. All zeroes is a fresh counter.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct SpinCounter {
-    now_ns: i64,
-    waits: u64,
-    reads: u32,
-    streak: u32,
-}
-
-impl SpinCounter {
-    /// Reads of one instant, with no wait between them, that make a spin.
-    pub const READS: u32 = 100_000;
-    /// Asking the kernel about waits costs a system call, so it is done once in this many reads.
-    const READS_PER_CHECK: u32 = 1_000;
-
-    /// A counter that has seen no read.
-    pub const fn new() -> Self {
-        Self {
-            now_ns: 0,
-            waits: 0,
-            reads: 0,
-            streak: 0,
-        }
+        self.doorbell.iter().for_each(|fd| fd.store(0, Relaxed));
     }
 
-    /// Counts a read of `now_ns`. If it completes a spin, gives the number of earlier spins that
-    /// time has moved for since the thread last waited.
-    ///
-    /// `waits` gives a count that changes whenever the thread waits.
-    #[inline]
-    pub fn read(&mut self, now_ns: i64, waits: impl FnOnce() -> u64) -> Option<u32> {
-        if now_ns != self.now_ns {
-            let had_spun = self.reads >= Self::READS;
-            self.streak = if had_spun {
-                self.streak.saturating_add(1)
-            } else {
-                0
-            };
-            self.now_ns = now_ns;
-            self.reads = 0;
-        }
-        self.reads = self.reads.wrapping_add(1);
-        if !self.reads.is_multiple_of(Self::READS_PER_CHECK) {
-            return None;
-        }
-        let waits = waits();
-        if core::mem::replace(&mut self.waits, waits) != waits {
-            self.reads = Self::READS_PER_CHECK;
-            self.streak = 0;
-        }
-        (self.reads >= Self::READS).then_some(self.streak)
+    /// Gives the entry back, after the slots that were claimed under it.
+    pub fn free(&self, holder: Identity) {
+        self.holder.clear(holder);
     }
 }

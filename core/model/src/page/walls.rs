@@ -1,17 +1,15 @@
 //! Every host's name and faults.
 //!
-//! The table is kept twice. A writer fills the copy that is not in use and then raises the
-//! version, whose lowest bit says which copy stands, so a writer killed at any moment leaves the
-//! old state or the new. A reader tries again if the version moved while it read. Writers must
-//! hold the timeline's write lock.
+//! Writers must hold the timeline's write lock. Readers take none.
 
-use core::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
-use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, fence};
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU8, AtomicU32};
 
+use super::copies::Copies;
 use crate::wall::{Change, Record, RecordCell, SETTABLE_NS, Wall, date_ns};
 
 /// The most hosts on one timeline.
-pub const MAX_HOSTS: usize = 1024;
+pub const MAX_HOSTS: usize = if cfg!(test) { 1 } else { 1024 };
 /// The longest name of a host.
 pub const MAX_HOST_BYTES: usize = 127;
 
@@ -87,41 +85,37 @@ impl Table {
 
 /// The walls of a shared timeline.
 #[repr(C)]
-pub struct Walls {
-    version: AtomicU64,
-    tables: [Table; 2],
-}
+#[cfg_attr(test, derive(Default))]
+pub struct Walls(Copies<Table>);
 
 impl Walls {
     /// Changes whenever a fault is applied or a host is added.
     #[inline]
     pub fn version(&self) -> u64 {
-        self.version.load(SeqCst)
+        self.0.version()
     }
 
     /// Calls `read` until it has seen one whole state. It may see a torn one first.
     #[inline(always)]
     pub fn view<T>(&self, mut read: impl FnMut(&Table) -> T) -> T {
-        loop {
-            let version = self.version.load(Acquire);
-            let value = read(&self.tables[version as usize & 1]);
-            fence(Acquire);
-            if self.version.load(Relaxed) == version {
-                return value;
-            }
-        }
+        self.0.view(|_, table| read(table))
     }
 
-    /// The date that `host` reads at `now_ns`.
-    #[inline]
-    pub fn wall_ns(&self, host: u32, now_ns: i64) -> i128 {
-        if self.version.load(Relaxed) == 0 {
-            return now_ns.into();
-        }
-        self.view(|table| {
-            let own = table.own(host).map(|entry| &entry.record);
-            date_ns(&table.entries[0].record, own, now_ns)
-        })
+    /// The date that `host` reads. Now is read along with the faults, since an earlier now under
+    /// later faults gives a date that the wall never showed.
+    #[inline(always)]
+    pub fn wall_ns(&self, host: u32, mut now_ns: impl FnMut() -> i64) -> i128 {
+        self.0.view(
+            #[inline(always)]
+            |version, table| {
+                let now_ns = now_ns();
+                if version == 0 {
+                    return now_ns.into();
+                }
+                let own = table.own(host).map(|entry| &entry.record);
+                date_ns(&table.entries[0].record, own, now_ns)
+            },
+        )
     }
 
     /// A snapshot of what `host` reads.
@@ -148,7 +142,7 @@ impl Walls {
 
     /// Replaces the whole table. The first entry is the common record, with an empty name.
     pub fn replace<'a>(&self, entries: impl IntoIterator<Item = (&'a [u8], &'a Record)>) {
-        self.publish(|_, next| {
+        self.0.publish(|_, next| {
             for (host, (entry, (name, record))) in next.entries.iter().zip(entries).enumerate() {
                 entry.write(name, record);
                 next.hosts.store(host as u32, Relaxed);
@@ -192,7 +186,7 @@ impl Walls {
     }
 
     fn put(&self, host: usize, name: &[u8], record: &Record) {
-        self.publish(|current, next| {
+        self.0.publish(|current, next| {
             for (entry, (name, record)) in next.entries.iter().zip(current.entries()) {
                 entry.write(name.as_bytes(), &record);
             }
@@ -200,15 +194,5 @@ impl Walls {
             let hosts = host.max(current.used().len() - 1);
             next.hosts.store(hosts as u32, Relaxed);
         });
-    }
-
-    fn publish(&self, fill: impl FnOnce(&Table, &Table)) {
-        let version = self.version.load(SeqCst);
-        // A slow reader of the idle copy that sees any write below must also see that the
-        // version has moved on.
-        fence(SeqCst);
-        let current = version as usize & 1;
-        fill(&self.tables[current], &self.tables[current ^ 1]);
-        self.version.store(version.wrapping_add(1), SeqCst);
     }
 }

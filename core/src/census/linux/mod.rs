@@ -114,7 +114,7 @@ impl Census {
                 spins.extend(Some(spin).filter(|_| !are_old));
             }
             let subject = || Subject::Thread { pid, tid: pid };
-            let is_alive = || crate::os::procfs::is_alive(pid, member.seen_ns.load(SeqCst));
+            let is_alive = || member.identity().is_some_and(roll::is_alive);
             if member.holds.load(SeqCst) > 0 && is_alive() {
                 finding.merge(Finding::new(Observation::Held, subject(), "has had a hold"));
             } else if member.awaited.load(SeqCst) > 0 && is_alive() {
@@ -218,7 +218,8 @@ impl Census {
             Verdict::Gone => {
                 self.roll.remove(id);
                 if let Some(sharing) = scope.sharing.filter(|_| pid != self.roll.own_pid) {
-                    sharing.page.evict(pid);
+                    (sharing.page)
+                        .evict_where(|found| found.pid() == pid && !roll::is_alive(found));
                 }
                 return Break::Restart;
             }

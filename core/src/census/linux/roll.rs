@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::SeqCst;
 
-use tickline_model::page::TIMELINE_VARIABLE;
+use tickline_model::page::{Identity, TIMELINE_VARIABLE};
 
 use super::group::Group;
 use super::thread::{Thread, children_of};
@@ -80,15 +80,13 @@ impl Roll {
     fn call_members(&mut self, sharing: Sharing<'_>) -> bool {
         let mut shares_this_process = false;
         for (index, member) in sharing.page.members().iter().enumerate() {
-            let (pid, seen_ns) = (member.pid(), member.seen_ns.load(SeqCst));
-            if pid == 0 || index == sharing.own_member {
+            let Some(process) = member.identity().filter(|_| index != sharing.own_member) else {
                 continue;
-            }
+            };
+            let pid = process.pid();
             if pid == self.own_pid {
                 shares_this_process |= member.joined.load(SeqCst) != 0;
-            } else if self.groups.contains_key(&pid)
-                || procfs::is_alive(pid, if seen_ns == 0 { i64::MAX } else { seen_ns })
-            {
+            } else if self.groups.contains_key(&pid) || is_alive(process) {
                 self.starting.remove(&pid);
                 let group = self
                     .groups
@@ -99,7 +97,7 @@ impl Roll {
                     group.descriptors.doorbell = doorbell;
                 }
             } else {
-                sharing.page.evict(pid);
+                sharing.page.evict(process);
             }
         }
         shares_this_process
@@ -157,6 +155,10 @@ impl Roll {
         }
         self.starting.remove(&id);
     }
+}
+
+pub fn is_alive(process: Identity) -> bool {
+    procfs::is_alive(process.pid(), process.seen_ns())
 }
 
 fn may_join(pid: i32, sharing: Sharing<'_>) -> bool {

@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-
-use rustix::fs::{FlockOperation, flock};
+use std::sync::Arc;
 
 use super::file::Output;
 use super::recording::Recording;
 use super::writer::Writer;
+use crate::driver::DEFAULT_STALL_LIMIT;
+use crate::os::FileLock;
 use crate::recording::event::{Entry, Event};
 
 /// One process's handle to such a recording.
 #[derive(Debug)]
 pub struct Joint {
     path: PathBuf,
-    file: File,
+    file: Arc<File>,
     /// The file's length after this process's last turn, and all that it knew then.
     last_turn: Option<(u64, Turn)>,
 }
@@ -34,20 +35,16 @@ impl Joint {
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self {
             path: path.into(),
-            file: File::options().append(true).open(path)?,
+            file: File::options().append(true).open(path)?.into(),
             last_turn: None,
         })
     }
 
     /// Does nothing once the recording has been ended.
     pub fn take_turn(&mut self, body: impl FnOnce(&mut Turn) -> io::Result<()>) -> io::Result<()> {
-        rustix::io::retry_on_intr(|| flock(&self.file, FlockOperation::LockExclusive))?;
-        let result = self.with_lock(body);
-        flock(&self.file, FlockOperation::Unlock)?;
-        result
-    }
-
-    fn with_lock(&mut self, body: impl FnOnce(&mut Turn) -> io::Result<()>) -> io::Result<()> {
+        let file = self.file.clone();
+        let written = || file.metadata().map_or(0, |found| found.len());
+        let _lock = FileLock::take(&file, DEFAULT_STALL_LIMIT, written)?;
         let length = fs::metadata(&self.path)?.len();
         let turn = match self.last_turn.take() {
             Some((left_at, turn)) if left_at == length => Some(turn),

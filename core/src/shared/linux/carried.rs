@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use rustix::fs::StatVfsMountFlags;
 use tickline_model::page::ROOT_VARIABLE;
 
-use super::directory::private_root;
+use super::root::private_root;
 use crate::error::{Error, Result};
 
 #[cfg(feature = "preload")]

@@ -1,22 +1,25 @@
-//! A timeline's files: where they live, making them, and opening them safely.
+//! A timeline's files: making them, opening them safely, and removing them.
 
 use std::ffi::OsStr;
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use memmap2::MmapRaw;
-use rustix::fs::{CWD, FlockOperation, RenameFlags};
-use tickline_model::page::{MAGIC, PAGE_FILE, Page, ROOT_VARIABLE, VERSION, WRITER_LOCK_FILE};
+use rustix::fs::{FallocateFlags, FlockOperation, flock};
+use rustix::io::Errno;
+use tickline_model::page::{MAGIC, PAGE_FILE, Page, VERSION, WRITER_LOCK_FILE};
 
-use super::{boottime_ns, is_alive};
+use super::draft::{self, Draft};
+use super::root::{named_path, private_root};
+use super::site::Site;
 use crate::error::{Error, Result};
-use crate::os;
+use crate::os::{self, FileLock};
+use crate::shared::members::{identify, is_alive};
 use crate::shared::{Founding, checked_name};
-
-const PRIVATE: u32 = 0o700;
 
 /// An open timeline: its directory, and its page mapped into this process.
 #[derive(Clone, Debug)]
@@ -30,49 +33,22 @@ impl Directory {
     pub fn create(founding: &Founding<'_>) -> Result<Self> {
         let root = private_root()?;
         remove_abandoned(&root);
-        let draft = tempfile::Builder::new()
-            .prefix(".")
-            .rand_bytes(10)
-            .permissions(fs::Permissions::from_mode(PRIVATE))
-            .tempdir_in(&root)
-            .map_err(Error::os(format_args!(
-                "make a timeline in {}",
-                root.display()
-            )))?;
-        let made_up = draft
-            .path()
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .replace('.', "t");
+        let failed = || Error::os(format!("make a timeline in {}", root.display()));
+        let draft = Draft::new(&root).map_err(failed())?;
+        let made_up = draft.made_up_name();
         let name = founding.name.unwrap_or(&made_up);
-        let path = root.join(checked_name(name)?);
-        let map = File::create_new(draft.path().join(PAGE_FILE))
-            .and_then(|file| {
-                file.set_len(size_of::<Page>() as u64)
-                    .and_then(|()| MmapRaw::map_raw(&file))
-            })
-            .map_err(Error::os("make the timeline's page"))?;
-        File::create_new(draft.path().join(WRITER_LOCK_FILE))
-            .map_err(Error::os("make the timeline's lock"))?;
         let directory = Self {
-            path,
-            map: Arc::new(map),
+            path: root.join(checked_name(name)?),
+            map: Arc::new(make_page(&draft.path().join(PAGE_FILE)).map_err(failed())?),
         };
+        File::create_new(draft.path().join(WRITER_LOCK_FILE)).map_err(failed())?;
         directory.fill(founding);
-        match rustix::fs::renameat_with(
-            CWD,
-            draft.path(),
-            CWD,
-            &directory.path,
-            RenameFlags::NOREPLACE,
-        ) {
-            Err(rustix::io::Errno::EXIST) => Err(Error::InvalidInput(format!(
-                "timeline {name:?} exists already"
-            ))),
-            result => result.map_err(Error::os(format_args!("make timeline {name:?}"))),
-        }?;
-        let _ = draft.keep();
+        draft
+            .publish(&directory.path)
+            .map_err(|error| match directory.path.exists() {
+                true => Error::InvalidInput(format!("timeline {name:?} exists already")),
+                false => failed()(error),
+            })?;
         Ok(directory)
     }
 
@@ -83,13 +59,12 @@ impl Directory {
         header.start_monotonic_ns.store(os::real_ns(), SeqCst);
         header.seed.store(founding.seed, SeqCst);
         header.live.store(founding.live.into(), SeqCst);
-        let namespace = fs::metadata("/proc/self/ns/pid").map_or(0, |link| link.ino());
-        header.pid_namespace.store(namespace, SeqCst);
+        Site::here().write_to(header);
         if !founding.lasting {
-            header.owner_pid.store(std::process::id() as i32, SeqCst);
-            header.owner_seen_ns.store(boottime_ns(), SeqCst);
+            header.owner.set(identify(std::process::id()));
         }
         founding.walls.store(self.page());
+        self.page().tell_of_walls(drop);
         header.version.store(VERSION, SeqCst);
         header.magic.store(MAGIC, SeqCst);
     }
@@ -104,7 +79,11 @@ impl Directory {
         let unreachable =
             |why| Error::TimelineLost(format!("cannot reach timeline {text:?}: {why}"));
         let directory = Self::map(path).map_err(unreachable)?;
-        if directory.is_abandoned() {
+        let site = Site::here();
+        if let Some(why) = site.mismatch(&directory.page().header) {
+            return Err(unreachable(why.into()));
+        }
+        if directory.is_abandoned(site) {
             return Err(unreachable("its owner has died".into()));
         }
         Ok(directory)
@@ -132,12 +111,13 @@ impl Directory {
         }
         // `TICKLINE_DIR` may hold other things, which must be left alone.
         let path = named_path(name)?;
-        let is_ours = path.join(PAGE_FILE).is_file() && path.join(WRITER_LOCK_FILE).is_file();
-        if is_ours {
-            fs::remove_dir_all(path)
-                .map_err(Error::os(format_args!("remove timeline {name:?}")))?;
+        let is_ours = || path.join(PAGE_FILE).is_file() && path.join(WRITER_LOCK_FILE).is_file();
+        if !is_ours() {
+            return Ok(false);
         }
-        Ok(is_ours)
+        draft::remove_if(&path, is_ours)
+            .map_err(Error::os(format_args!("remove timeline {name:?}")))?;
+        Ok(true)
     }
 
     fn map(path: PathBuf) -> Result<Self, String> {
@@ -146,7 +126,7 @@ impl Directory {
             .write(true)
             .open(path.join(PAGE_FILE));
         let file = file.map_err(|error| match error.kind() {
-            std::io::ErrorKind::NotFound => "there is no such timeline".into(),
+            ErrorKind::NotFound => "there is no such timeline".into(),
             _ => error.to_string(),
         })?;
         let mut start = [0; 12];
@@ -183,76 +163,69 @@ impl Directory {
         unsafe { &*self.map.as_ptr().cast() }
     }
 
-    fn is_abandoned(&self) -> bool {
+    fn is_abandoned(&self, site: Site) -> bool {
         let header = &self.page().header;
-        let owner = header.owner_pid.load(SeqCst);
-        owner != 0 && !is_alive(owner, header.owner_seen_ns.load(SeqCst))
+        header
+            .owner
+            .get()
+            .is_some_and(|owner| match site.mismatch(header) {
+                None => !is_alive(owner),
+                Some(_) => File::open(self.path.join(PAGE_FILE))
+                    .is_ok_and(|page| FileLock::take(page, Duration::ZERO, || 0).is_ok()),
+            })
     }
 
-    /// The kernel releases the lock when the file closes, or when its holder dies.
-    pub(crate) fn lock_for_writing(&self) -> Result<File> {
-        let file = File::create(self.path.join(WRITER_LOCK_FILE))
-            .map_err(Error::os("lock the timeline"))?;
-        rustix::io::retry_on_intr(|| rustix::fs::flock(&file, FlockOperation::LockExclusive))
-            .map_err(Error::os("lock the timeline"))?;
-        Ok(file)
+    /// Fails if another writer keeps the lock for `patience`.
+    pub(crate) fn lock_for_writing(&self, patience: Duration) -> Result<FileLock<File>> {
+        let page = self.page();
+        let file = File::options()
+            .write(true)
+            .open(self.path.join(WRITER_LOCK_FILE));
+        let locked = file.and_then(|file| FileLock::take(file, patience, || page.walls.version()));
+        let lock = locked.map_err(|error| {
+            let doing = format!("change the walls of timeline {:?}", self.name());
+            match error.kind() {
+                ErrorKind::TimedOut => Error::Stalled(format!(
+                    "cannot {doing}: pid {} began to, and has not finished\nhelp: if it has been stopped, continue it or kill it",
+                    page.header.writer_pid.load(SeqCst)
+                )),
+                _ => Error::os(doing)(error),
+            }
+        })?;
+        page.header.writer_pid.store(std::process::id(), SeqCst);
+        Ok(lock)
     }
 
     /// Leaves alone a newer timeline that has taken the same name.
     pub(crate) fn remove_files(&self) {
         let birth = |directory: &Self| directory.page().header.start_monotonic_ns.load(SeqCst);
-        if Self::map(self.path.clone()).is_ok_and(|there| birth(&there) == birth(self)) {
-            let _ = fs::remove_dir_all(&self.path);
+        let is_this = || Self::map(self.path.clone()).is_ok_and(|it| birth(&it) == birth(self));
+        let _ = draft::remove_if(&self.path, is_this);
+    }
+}
+
+fn make_page(path: &Path) -> io::Result<MmapRaw> {
+    let mut file = File::create_new(path)?;
+    // A write to a mapped hole on a full disk is SIGBUS, in whichever process makes it.
+    let (flags, length) = (FallocateFlags::empty(), size_of::<Page>());
+    match rustix::io::retry_on_intr(|| rustix::fs::fallocate(&file, flags, 0, length as u64)) {
+        Err(Errno::OPNOTSUPP | Errno::NOSYS) => file.write_all(&vec![0; length])?,
+        reserved => reserved?,
+    }
+    // The mapping keeps this lock, so it shows that the owner lives to those who cannot see its pid.
+    flock(&file, FlockOperation::NonBlockingLockShared)?;
+    MmapRaw::map_raw(&file)
+}
+
+/// Clears away what killed processes have left: their timelines, and ones half made or half closed.
+fn remove_abandoned(root: &Path) {
+    let site = Site::here();
+    for entry in fs::read_dir(root).into_iter().flatten().flatten() {
+        if !draft::sweep(&entry.path())
+            && let Ok(timeline) = Directory::map(entry.path())
+            && (timeline.is_closed() || timeline.is_abandoned(site))
+        {
+            timeline.remove_files();
         }
     }
-}
-
-/// The directory that holds this user's timelines.
-pub(super) fn private_root() -> Result<PathBuf> {
-    let user = rustix::process::geteuid().as_raw();
-    let given = std::env::var_os(ROOT_VARIABLE).filter(|root| !root.is_empty());
-    let root = given.unwrap_or_else(|| format!("/tmp/tickline-{user}").into());
-    let doing = format!("keep timelines in {}", root.display());
-    let root = std::path::absolute(root).map_err(Error::os(&doing))?;
-    DirBuilder::new()
-        .recursive(true)
-        .mode(PRIVATE)
-        .create(&root)
-        .map_err(Error::os(&doing))?;
-    if fs::symlink_metadata(&root)
-        .map_err(Error::os(&doing))?
-        .uid()
-        != user
-    {
-        return Err(Error::Os(format!(
-            "cannot {doing}: another user owns it\nhelp: set {ROOT_VARIABLE} to a directory of your own"
-        )));
-    }
-    Ok(root)
-}
-
-/// Where the timeline called `name` is. A link or another user's files there are refused.
-fn named_path(name: &str) -> Result<PathBuf> {
-    let path = private_root()?.join(checked_name(name)?);
-    let user = rustix::process::geteuid().as_raw();
-    for part in [&path, &path.join(PAGE_FILE)] {
-        let why = match fs::symlink_metadata(part) {
-            Ok(found) if found.uid() != user => "another user owns it",
-            Ok(found) if found.is_symlink() => "it is a link to somewhere else",
-            _ => continue,
-        };
-        return Err(Error::TimelineLost(format!(
-            "cannot reach timeline {name:?}: {why}"
-        )));
-    }
-    Ok(path)
-}
-
-/// Clears away the timelines of owners that were killed.
-fn remove_abandoned(root: &Path) {
-    let entries = fs::read_dir(root).into_iter().flatten().flatten();
-    let timelines = entries.filter_map(|entry| Directory::map(entry.path()).ok());
-    timelines
-        .filter(Directory::is_abandoned)
-        .for_each(|timeline| timeline.remove_files());
 }

@@ -2,7 +2,10 @@
 
 mod carried;
 mod directory;
+mod draft;
 mod process;
+mod root;
+mod site;
 mod wake;
 
 pub(crate) use carried::carried_preload;

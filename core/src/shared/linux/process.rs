@@ -1,7 +1,9 @@
 //! Another process, held by a descriptor so that a reused pid is never signalled.
 //!
-//! Valgrind and some sandboxes have no such descriptors. There, its start time tells it apart.
+//! Valgrind and some sandboxes have no such descriptors, and a process can run out. Then its start
+//! time tells it apart.
 
+use std::collections::HashSet;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -43,8 +45,9 @@ impl Process {
     pub fn open(pid: i32) -> Option<Self> {
         let pid = Pid::from_raw(pid)?;
         let descriptor = match pidfd_open(pid, PidfdFlags::empty()) {
-            Err(Errno::NOSYS | Errno::PERM) => None,
-            opened => Some(opened.ok()?),
+            // The last two are for a pid that is now a thread's.
+            Err(Errno::SRCH | Errno::INVAL | Errno::NOENT) => return None,
+            opened => opened.ok(),
         };
         Some(Self {
             pid,
@@ -54,10 +57,17 @@ impl Process {
     }
 
     pub(super) fn ends_within(&self, limit: Duration) -> bool {
-        if let Some(descriptor) = &self.descriptor {
-            return wait_readable(descriptor.as_fd(), Some(limit));
-        }
         let end_ns = real_ns() + limit.as_nanos() as i64;
+        if let Some(descriptor) = &self.descriptor {
+            // A signal ends a wait early.
+            let left = || Duration::from_nanos((end_ns - real_ns()).max(0) as u64);
+            while !wait_readable(descriptor.as_fd(), Some(left())) {
+                if left().is_zero() {
+                    return false;
+                }
+            }
+            return true;
+        }
         while is_alive(self.pid.as_raw_pid(), self.opened_ns) {
             if real_ns() >= end_ns {
                 return false;
@@ -104,10 +114,10 @@ impl Process {
 
     /// Kills `processes` and their descendants, and waits until they are gone.
     pub fn kill_trees(mut processes: Vec<Self>) {
-        let mut index = 0;
+        let (mut index, mut stopped) = (0, HashSet::new());
         while let Some(process) = processes.get(index) {
             // Stopped, it starts no more children while we list them.
-            if process.signal(Signal::STOP) {
+            if stopped.insert(process.pid) && process.signal(Signal::STOP) {
                 let children = children_of(process.pid.as_raw_pid());
                 processes.extend(children.into_iter().filter_map(Self::open));
             }
