@@ -41,7 +41,9 @@ pub use tickline_model::time::{Class, INVALID_NS};
 
 pub use crate::census::OwnSockets;
 pub use crate::clock::*;
-pub use crate::driver::{DEFAULT_STALL_LIMIT, Goal, Manner, stall_limit_under};
+pub use crate::driver::{
+    DEFAULT_STALL_LIMIT, Goal, LONGEST_POLL, MOST_TURNS_TO_SETTLE, Manner, stall_limit_under,
+};
 pub use crate::error::{Error, Notice, NoticeKind, Result};
 pub use crate::event::{Event, Sink, TimerId};
 #[cfg(feature = "recording")]

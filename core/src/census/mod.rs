@@ -25,7 +25,7 @@ pub enum OwnSockets {
     Default,
     /// All that the process has.
     All,
-    /// All, unless the advancer is the only thread on a private clock that may be awake.
+    /// All, unless the clock is private and its other threads all wait on it for something else.
     AllBesideOtherThreads,
     /// Those in this epoll descriptor. The process's other sockets are outside.
     InEpoll(i32),

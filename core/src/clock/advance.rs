@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::closing::Closing;
 use super::observe::{InterpreterLock, Observer, Own};
 use super::role::{Badge, Part};
+use super::roster::Posture;
 use super::scheduler::{Guard, Scheduler};
 use super::state::State;
-use super::threads::Posture;
 use super::timer::{Entry, Timer};
 use crate::census::{Finding, OwnSockets, Subject};
 use crate::driver::{Action, Driver, Goal, Manner, Observation, Times};
@@ -441,11 +441,7 @@ impl Progress {
     fn run_callback(&mut self, scheduler: &Scheduler, mut state: Guard<'_>, due: Due) -> Step {
         self.observer.has_run = true;
         if self.badge.part == Part::Waiter {
-            state
-                .roster
-                .get_mut(self.badge.thread)
-                .into_iter()
-                .for_each(|own| own.posture = Posture::Awake);
+            state.roster.set_posture(self.badge.thread, Posture::Awake);
             state.activity += 1;
         }
         match scheduler.deliver(state, due) {

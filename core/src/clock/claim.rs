@@ -50,12 +50,7 @@ impl State {
 
     /// The claim that stands most in the way of thread `advancer`.
     pub(super) fn strongest_claim(&self, advancer: u64) -> Finding {
-        let waits = |key| {
-            self.roster
-                .threads
-                .iter()
-                .any(|t| t.thread.key() == key && t.waits())
-        };
+        let waits = |key| self.roster.get(key).is_some_and(|t| t.waits());
         let entries = self
             .claims
             .entries
@@ -131,6 +126,16 @@ impl Claim {
         entry
             .into_iter()
             .for_each(|entry| entry.thread = Some(current_key()));
+    }
+
+    /// For an answer that has been waited for before: counts `waited_ns` of real time against it.
+    pub fn backdate(&self, waited_ns: i64) {
+        let mut state = self.scheduler.lock();
+        for entry in state.claims.entries.iter_mut().filter(|e| e.id == self.id) {
+            if let Observation::Awaiting { since_ns } = &mut entry.observation {
+                *since_ns = since_ns.saturating_sub(waited_ns);
+            }
+        }
     }
 }
 

@@ -46,11 +46,7 @@ impl State {
     }
 
     fn wake_a_dispatcher(&mut self) {
-        let waiters = self
-            .roster
-            .threads
-            .iter()
-            .filter(|enrolled| enrolled.waits());
+        let waiters = self.roster.iter().filter(|enrolled| enrolled.waits());
         let key = waiters
             .map(|enrolled| enrolled.thread.key())
             .find(|&key| self.runs_callbacks(key));

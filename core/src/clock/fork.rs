@@ -27,7 +27,7 @@ impl Scheduler {
             .dispatcher
             .take_if(|thread| thread.key() != super::threads::current_key());
         state.claims.clear();
-        state.turns.line.clear();
+        state.turns.forget_others();
         if self.inner.census.is_locked() {
             // SAFETY: the thread that held it does not exist in this process.
             unsafe { self.inner.census.force_unlock() };

@@ -45,17 +45,11 @@ impl Scheduler {
     #[cfg(target_os = "linux")]
     fn enter_guests(&self, threads: impl Iterator<Item = (i32, String)>) {
         let mut state = self.lock();
-        for (tid, name) in threads {
-            if state
-                .roster
-                .threads
-                .iter()
-                .all(|known| known.thread.tid() != tid)
-            {
-                state
-                    .roster
-                    .enter(&super::threads::Thread::guest(tid, name));
-            }
+        let mut known: std::collections::BTreeSet<_> =
+            (state.roster.iter().map(|known| known.thread.tid())).collect();
+        for (tid, name) in threads.filter(|(tid, _)| known.insert(*tid)) {
+            let guest = super::threads::Thread::guest(tid, name);
+            state.roster.enter(&guest);
         }
         state.activity += 1;
     }

@@ -18,6 +18,7 @@ mod observe;
 mod pump;
 mod report;
 mod role;
+mod roster;
 mod scheduler;
 mod share;
 mod sleep;

@@ -112,7 +112,13 @@ impl Observer {
             threads: &threads,
             sharing: link.as_ref().map(|link| link.sharing()),
             own_sockets: match self.own_sockets {
-                OwnSockets::AllBesideOtherThreads => OwnSockets::All,
+                OwnSockets::AllBesideOtherThreads => {
+                    let mut others = state.roster.doubtful(self.thread);
+                    match link.is_some() || others.any(|other| other.may_await_a_socket()) {
+                        true => OwnSockets::All,
+                        false => OwnSockets::Default,
+                    }
+                }
                 sockets => sockets,
             },
             manner: self.manner,
@@ -194,7 +200,7 @@ impl Observer {
             .filter(|_| is_due)
             .map(|thread| thread.key());
         let now_ns = state.timeline.now_ns();
-        let describe = |enrolled: &super::threads::Enrolled| LocalThread {
+        let describe = |enrolled: &super::roster::Enrolled| LocalThread {
             tid: enrolled.thread.tid(),
             waits: enrolled.waits()
                 || enrolled.thread.has_exited()

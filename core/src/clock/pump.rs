@@ -202,11 +202,7 @@ impl State {
                 _ => None,
             });
         self.to_wake.extend(tasks);
-        self.to_wake.extend(
-            self.roster
-                .threads
-                .iter()
-                .filter_map(|enrolled| enrolled.waker()),
-        );
+        self.to_wake
+            .extend(self.roster.iter().filter_map(|enrolled| enrolled.waker()));
     }
 }

@@ -31,7 +31,7 @@ impl State {
         if pid != std::process::id() as i32 {
             return self.name_process(pid, &format!(", thread {:?}", kernel_name(pid, tid)));
         }
-        let mut threads = self.roster.threads.iter().map(|enrolled| &enrolled.thread);
+        let mut threads = self.roster.iter().map(|enrolled| &enrolled.thread);
         let given = threads
             .find(|thread| thread.tid() == tid)
             .and_then(|thread| thread.name());
@@ -94,11 +94,7 @@ impl State {
 
     /// The threads that wait on the clock, and the timer that is next.
     pub(super) fn describe_waiters(&mut self) -> String {
-        let waiters = self
-            .roster
-            .threads
-            .iter()
-            .filter(|enrolled| enrolled.waits());
+        let waiters = self.roster.iter().filter(|enrolled| enrolled.waits());
         let names = waiters
             .map(|enrolled| self.name_thread(std::process::id() as i32, enrolled.thread.tid()));
         let mut names: Vec<String> = names.take(MOST_WAITERS_NAMED + 1).collect();

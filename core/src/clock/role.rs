@@ -137,7 +137,6 @@ impl State {
         {
             let others = self
                 .roster
-                .threads
                 .iter()
                 .filter(|enrolled| enrolled.thread.key() != current_key());
             self.to_wake

@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
-use std::task::Waker;
 
 use parking_lot::Mutex;
 
+use super::roster::Posture;
 use super::scheduler::Scheduler;
 use super::state::State;
 use crate::os::{self, Parker};
@@ -112,6 +112,15 @@ impl Thread {
         self.0.tid.load(Relaxed)
     }
 
+    /// For the thread that has forked, in the child.
+    pub(super) fn renew_tid(&self) {
+        self.0.tid.store(os::thread_id(), Relaxed);
+    }
+
+    pub(super) fn is_guest(&self) -> bool {
+        self.0.is_guest
+    }
+
     pub(super) fn has_exited(&self) -> bool {
         self.0.has_exited.load(SeqCst)
     }
@@ -134,110 +143,6 @@ impl Thread {
     }
 }
 
-#[derive(Debug)]
-pub(super) enum Posture {
-    /// It is not waiting on the clock.
-    Awake,
-    /// It sleeps on its parker, and only the clock wakes it, so the kernel need not be asked.
-    Parked,
-    /// It waits on the clock and on something else too.
-    Blocked(Waker),
-}
-
-#[derive(Debug)]
-pub(super) struct Enrolled {
-    pub thread: Thread,
-    pub posture: Posture,
-    /// It has been woken since it last looked at what it waits for.
-    pub is_woken: bool,
-    /// Another thread has ended its wait, and may not have told the kernel yet.
-    pub is_waking: bool,
-    /// Others that are woken wait for it, if the clock's threads take turns.
-    pub has_turn: bool,
-    /// The now at which it last reported a spin, and its streak.
-    pub spin: Option<(i64, u32)>,
-}
-
-impl Enrolled {
-    pub fn waits(&self) -> bool {
-        !matches!(self.posture, Posture::Awake)
-    }
-
-    pub fn waker(&self) -> Option<Waker> {
-        match &self.posture {
-            Posture::Awake => None,
-            Posture::Parked => Some(self.thread.parker().clone().into()),
-            Posture::Blocked(waker) => Some(waker.clone()),
-        }
-    }
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Roster {
-    pub threads: Vec<Enrolled>,
-}
-
-impl Roster {
-    #[inline]
-    pub fn get_mut(&mut self, key: u64) -> Option<&mut Enrolled> {
-        self.threads
-            .iter_mut()
-            .find(|enrolled| enrolled.thread.key() == key)
-    }
-
-    pub fn enter(&mut self, thread: &Thread) -> &mut Enrolled {
-        let known = self
-            .threads
-            .iter()
-            .position(|enrolled| enrolled.thread.key() == thread.key());
-        let index = known.unwrap_or_else(|| {
-            self.forget_gone();
-            self.threads
-                .retain(|other| !(other.thread.0.is_guest && other.thread.tid() == thread.tid()));
-            let thread = thread.clone();
-            self.threads.push(Enrolled {
-                thread,
-                posture: Posture::Awake,
-                is_woken: false,
-                is_waking: false,
-                has_turn: false,
-                spin: None,
-            });
-            self.threads.len() - 1
-        });
-        &mut self.threads[index]
-    }
-
-    pub fn forget_gone(&mut self) {
-        self.threads.retain(|enrolled| !enrolled.thread.is_gone());
-    }
-
-    /// A thread that runs whatever the kernel says. It may be the advancer itself.
-    #[inline]
-    pub fn waking(&self) -> Option<&Thread> {
-        let enrolled = self.threads.iter().find(|enrolled| enrolled.is_waking);
-        enrolled.map(|enrolled| &enrolled.thread)
-    }
-
-    /// The threads that thread `key` cannot know to be asleep.
-    #[inline]
-    pub fn doubtful(&self, key: u64) -> impl Iterator<Item = &Enrolled> {
-        let others = self
-            .threads
-            .iter()
-            .filter(move |enrolled| enrolled.thread.key() != key);
-        others.filter(|enrolled| !matches!(enrolled.posture, Posture::Parked))
-    }
-
-    /// Only the thread that forked lives on in the child, under a new id.
-    pub fn keep_only_current(&mut self) {
-        let current = Thread::current();
-        current.0.tid.store(os::thread_id(), Relaxed);
-        self.threads
-            .retain(|enrolled| enrolled.thread.key() == current.key());
-    }
-}
-
 impl State {
     /// Counts thread `key` as running from this moment, and has it woken.
     pub(super) fn wake_thread(&mut self, key: u64) {
@@ -249,7 +154,8 @@ impl State {
             enrolled.is_waking |= enrolled.waits();
         }
         let waited = enrolled.waits();
-        (enrolled.posture, enrolled.is_woken) = (Posture::Awake, true);
+        enrolled.is_woken = true;
+        self.roster.set_posture(key, Posture::Awake);
         self.activity += 1;
         if waited {
             self.line_up(key);
@@ -278,10 +184,7 @@ impl Scheduler {
     /// Takes the calling thread off the clock.
     pub fn leave_thread(&self) {
         let mut state = self.lock();
-        state
-            .roster
-            .threads
-            .retain(|enrolled| enrolled.thread.key() != current_key());
+        state.roster.remove(current_key());
         state.activity += 1;
         state.end_turn(current_key());
         self.unlock(state);

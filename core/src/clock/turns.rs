@@ -4,13 +4,13 @@
 //! takes the turn away from one that blocks on something else, or that computes for long, so that
 //! a program which needs two threads at once still goes on.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use super::observe::InterpreterLock;
 use super::scheduler::Scheduler;
 use super::state::State;
-use super::threads::{Thread, new_key};
+use super::threads::{Thread, current_key, new_key};
 use crate::os;
 
 /// How long a thread may compute, or wait for a lock of its own, while another waits for the turn.
@@ -22,16 +22,30 @@ const BRIEF_TURN_NS: i64 = 100_000;
 pub(super) struct Turns {
     pub are_taken: bool,
     /// The keys of threads that wait for the turn, and of places kept for threads yet to start.
-    pub line: VecDeque<u64>,
+    line: VecDeque<u64>,
+    /// The same keys, so that the line is never searched for one that is not in it.
+    in_line: BTreeSet<u64>,
+    /// Those that have the turn. There are several only while one of them is advancing.
+    holders: Vec<u64>,
     /// The one waiting thread that looks in now and then while others run, in case they block on
     /// something else. The rest have no need to wake, since the last to wait does the skipping.
     pub standby: Option<u64>,
 }
 
+impl Turns {
+    /// In a forked child.
+    pub fn forget_others(&mut self) {
+        self.line.clear();
+        self.in_line.clear();
+        self.holders.retain(|&key| key == current_key());
+        self.standby.take_if(|key| *key != current_key());
+    }
+}
+
 impl State {
     #[inline]
     pub(super) fn line_up(&mut self, key: u64) {
-        if self.turns.are_taken && !self.turns.line.contains(&key) {
+        if self.turns.are_taken && self.turns.in_line.insert(key) {
             self.turns.line.push_back(key);
         }
     }
@@ -39,17 +53,24 @@ impl State {
     /// Takes `key` out of the line, and its turn away.
     #[inline]
     pub(super) fn end_turn(&mut self, key: u64) {
-        if !self.turns.are_taken {
+        let turns = &mut self.turns;
+        if !turns.are_taken {
             return;
         }
-        if let Some(enrolled) = self.roster.get_mut(key) {
-            enrolled.has_turn = false;
+        turns.holders.retain(|&holder| holder != key);
+        if turns.in_line.remove(&key) {
+            let place = turns.line.iter().position(|&other| other == key);
+            place.and_then(|place| turns.line.remove(place));
         }
-        self.turns.line.retain(|&other| other != key);
-        let first = self.turns.line.front();
-        if let Some(first) = first.and_then(|&first| self.roster.get_mut(first)) {
+        if let Some(first) = turns.line.front().and_then(|&key| self.roster.get(key)) {
             self.to_wake.push(first.thread.parker().clone().into());
         }
+    }
+
+    fn give_turn(&mut self, thread: &Thread) {
+        self.end_turn(thread.key());
+        self.roster.enter(thread);
+        self.turns.holders.push(thread.key());
     }
 
     /// Whether a thread other than `key` has the turn or waits for it.
@@ -64,14 +85,11 @@ impl State {
     }
 
     fn turn_holder(&self, besides: u64) -> Option<Thread> {
-        let holders = self.roster.threads.iter().filter(|other| other.has_turn);
-        let mut holders = holders.map(|holder| &holder.thread);
         // An advancer is there to let the others run.
+        let holders = self.turns.holders.iter().copied();
         holders
-            .find(|holder| {
-                holder.key() != besides && !self.roles.is_explicit_advancer(holder.key())
-            })
-            .cloned()
+            .filter(|&key| key != besides && !self.roles.is_explicit_advancer(key))
+            .find_map(|key| Some(self.roster.get(key)?.thread.clone()))
     }
 }
 
@@ -134,8 +152,12 @@ impl KeptTurn {
         let mut state = scheduler.lock();
         state.enter_current_thread();
         state.end_turn(thread.key());
-        let place = state.turns.line.iter_mut().find(|key| **key == self.key);
-        place.into_iter().for_each(|key| *key = thread.key());
+        let turns = &mut state.turns;
+        if let Some(place) = turns.line.iter_mut().rfind(|key| **key == self.key) {
+            *place = thread.key();
+            turns.in_line.remove(&self.key);
+            turns.in_line.insert(thread.key());
+        }
         scheduler.unlock(state);
         drop(self);
         scheduler.await_turn(&thread, lock);
@@ -156,21 +178,22 @@ impl Scheduler {
     pub fn take_turns(&self) {
         let mut state = self.lock();
         state.turns.are_taken = true;
-        state.roster.enter(&Thread::current()).has_turn = true;
+        state.give_turn(&Thread::current());
         state.activity += 1;
+        self.unlock(state);
     }
 
     /// Ends the taking of turns, and has every waiting thread look again at what it waits for.
     pub fn release_threads(&self) {
         let mut state = self.lock();
         state.turns = Turns::default();
-        for index in 0..state.roster.threads.len() {
-            let enrolled = &mut state.roster.threads[index];
-            enrolled.has_turn = false;
-            let thread = enrolled.thread.clone();
+        let others = state.roster.iter().map(|enrolled| &enrolled.thread);
+        let others = others.filter(|thread| thread.key() != current_key());
+        for thread in others.cloned().collect::<Vec<_>>() {
             state.wake_thread(thread.key());
             thread.parker().unpark();
         }
+        state.wake_thread(current_key());
         self.unlock(state);
     }
 
@@ -204,14 +227,11 @@ impl Scheduler {
                 continue;
             }
             if let Some(ended) = vigil.take_if(|_| std::mem::take(&mut has_lost_turn)) {
-                let holder = state.roster.get_mut(ended.holder.key());
-                holder
-                    .into_iter()
-                    .for_each(|holder| holder.has_turn = false);
+                let ended = ended.holder.key();
+                state.turns.holders.retain(|&holder| holder != ended);
             }
             let Some(holder) = state.turn_holder(key) else {
-                state.end_turn(key);
-                state.roster.enter(thread).has_turn = true;
+                state.give_turn(thread);
                 return self.unlock(state);
             };
             // An advancer in another process cannot see the line, so it must see this thread run.

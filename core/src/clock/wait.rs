@@ -9,9 +9,10 @@ use super::advance::{Advance, STANDBY, Step};
 use super::now::forget_reads;
 use super::observe::{InterpreterLock, NO_INTERPRETER_LOCK};
 use super::role::Part;
+use super::roster::Posture;
 use super::scheduler::Scheduler;
 use super::state::State;
-use super::threads::{Posture, Thread};
+use super::threads::Thread;
 use super::timer::{Entry, When};
 use crate::census::OwnSockets;
 use crate::driver::{Goal, Manner};
@@ -83,7 +84,8 @@ impl Drop for Waiting<'_> {
         self.timer.and_then(|id| state.remove(id));
         self.thread.parker().set_herald(None);
         let own = state.roster.enter(self.thread);
-        (own.posture, own.spin, own.is_waking) = (Posture::Awake, None, false);
+        (own.spin, own.is_waking) = (None, false);
+        state.roster.set_posture(self.thread.key(), Posture::Awake);
         state.activity += 1;
         if state
             .turns
@@ -250,7 +252,10 @@ impl Waiting<'_> {
                 continue;
             }
             if !own.waits() {
-                own.posture = waker.clone().map_or(Posture::Parked, Posture::Blocked);
+                let on_sockets = blocker.watches_sockets();
+                let blocked = |waker| Posture::Blocked { waker, on_sockets };
+                let posture = waker.clone().map_or(Posture::Parked, blocked);
+                state.roster.set_posture(key, posture);
                 state.activity += 1;
                 state.end_turn(key);
             }

@@ -11,6 +11,12 @@ use crate::error::NoticeKind;
 
 /// The default for how long, in real time, something may keep time from moving.
 pub const DEFAULT_STALL_LIMIT: Duration = Duration::from_secs(10);
+/// How many turns of an event loop its tasks get to settle, before what they wait for comes anyway
+/// or they count as running. A task that only ever yields must not starve the rest. The order in a
+/// recording depends on this.
+pub const MOST_TURNS_TO_SETTLE: u32 = 200;
+/// Two looks at a child, further apart on the clock than this, are not a loop that waits for it.
+pub const LONGEST_POLL: Duration = Duration::from_secs(5);
 /// How long a synchronous advancer gives its other threads to serve a participant.
 const SERVING_PATIENCE_NS: i64 = 1_000_000_000;
 /// A wait that has lasted less than this only yields the processor.
