@@ -1,18 +1,21 @@
 //! The core's scheduler, for `tickline._clocks` to build on. Times here are nanoseconds.
 
-use std::cell::Cell;
 use std::time::Duration;
 
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict};
+use pyo3::types::{PyCapsule, PyDict, PyInt};
 use tickline::{Blocker, Class, Goal, Kind, Manner, TimerId, Waited, checked_time, time_after};
 
 use crate::advance::Advance;
+use crate::claim::Claim;
+use crate::convert::{date_ns, span_ns};
 use crate::errors::OrRaise;
-use crate::gil_cell::GilCell;
 use crate::wait::{Cause, Outcome, Wait};
 use crate::wall::Wall;
-use crate::{callback, installed};
+use crate::{callback, installed, installing, runner};
+
+type Given<'py> = Option<Bound<'py, PyAny>>;
 
 #[pyclass(frozen, module = "tickline._native")]
 pub struct Scheduler(pub tickline::Scheduler);
@@ -39,16 +42,39 @@ pub fn block_on(
     }
 }
 
+fn checked_seed(seed: &Bound<'_, PyAny>) -> PyResult<u64> {
+    if !seed.is_instance_of::<PyInt>() {
+        let message = format!("a seed must be a whole number, not {seed:?}");
+        return Err(PyTypeError::new_err(message));
+    }
+    let message = || format!("a seed must be from 0 to 2**64 - 1, not {seed:?}");
+    seed.extract().map_err(|_| PyValueError::new_err(message()))
+}
+
 #[pymethods]
 impl Scheduler {
     #[staticmethod]
-    fn new_virtual(py: Python<'_>, start_ns: Option<i128>, seed: u64) -> PyResult<Self> {
-        let start_ns = start_ns.unwrap_or_else(tickline::os::system_wall_ns);
-        let scheduler = checked_time(start_ns).and_then(tickline::Scheduler::new_virtual);
-        scheduler
-            .inspect(|scheduler| scheduler.set_seed(seed))
-            .map(Self)
-            .or_raise(py)
+    pub fn new_virtual(
+        py: Python<'_>,
+        at: Given<'_>,
+        seed: Given<'_>,
+        limit: Given<'_>,
+        stall_limit: Given<'_>,
+    ) -> PyResult<Self> {
+        let seed = seed.as_ref().map(checked_seed).transpose()?;
+        let start_ns = at.as_ref().map(date_ns).transpose()?;
+        let start_ns = checked_time(start_ns.unwrap_or_else(tickline::os::system_wall_ns));
+        let scheduler = start_ns.and_then(tickline::Scheduler::new_virtual);
+        let this = Self(scheduler.or_raise(py)?);
+        seed.inspect(|&seed| this.0.set_seed(seed));
+        if let Some(limit) = limit {
+            let limit_ns = this.0.now_ns().saturating_add(span_ns(&limit)?);
+            this.0.set_limit(Some(limit_ns));
+        }
+        if let Some(limit) = stall_limit.or(runner::stall_limit(py)?) {
+            this.set_stall_limit(&limit)?;
+        }
+        Ok(this)
     }
 
     #[staticmethod]
@@ -93,13 +119,15 @@ impl Scheduler {
         self.0.stall_limit().as_nanos()
     }
 
-    fn set_stall_limit_ns(&self, limit_ns: u64) {
-        self.0.set_stall_limit(Duration::from_nanos(limit_ns));
-    }
-
-    fn set_limit_ns(&self, within_ns: Option<i64>) {
+    fn set_stall_limit(&self, limit: &Bound<'_, PyAny>) -> PyResult<()> {
+        let limit_ns = span_ns(limit)?;
+        if limit_ns == 0 {
+            let message = format!("a stall limit must be above zero, not {limit:?}");
+            return Err(PyValueError::new_err(message));
+        }
         self.0
-            .set_limit(within_ns.map(|ns| self.0.now_ns().saturating_add(ns)));
+            .set_stall_limit(Duration::from_nanos(limit_ns as u64));
+        Ok(())
     }
 
     fn after_ns(&self, py: Python<'_>, duration_ns: i128) -> PyResult<i64> {
@@ -181,12 +209,12 @@ impl Scheduler {
         self.0.count_as_running(what).into()
     }
 
-    fn install(&self, py: Python<'_>, skips: bool) -> PyResult<()> {
-        installed::install(py, &self.0, skips)
+    fn install(&self, clock: &Bound<'_, PyAny>, skips: bool) -> PyResult<()> {
+        installing::install(clock, &self.0, skips)
     }
 
     fn uninstall(&self, py: Python<'_>) -> PyResult<()> {
-        installed::uninstall(py, &self.0)
+        installing::uninstall(py, &self.0)
     }
 
     fn capsule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
@@ -221,49 +249,6 @@ pub fn manner(is_async: bool) -> Manner {
         Manner::Async
     } else {
         Manner::Sync
-    }
-}
-
-/// Keeps time from running ahead, until it is released or its block ends.
-#[pyclass(frozen, module = "tickline")]
-pub struct Claim(GilCell<Cell<Option<tickline::Claim>>>);
-
-impl From<tickline::Claim> for Claim {
-    fn from(claim: tickline::Claim) -> Self {
-        Self(GilCell::new(Cell::new(Some(claim))))
-    }
-}
-
-#[pymethods]
-impl Claim {
-    /// Lets time go on. Calling it twice is harmless.
-    fn release(&self, py: Python<'_>) {
-        self.0.get(py).take();
-    }
-
-    fn __enter__(this: Py<Self>) -> Py<Self> {
-        this
-    }
-
-    #[pyo3(signature = (_kind, _error, _traceback, /))]
-    fn __exit__(&self, py: Python<'_>, _kind: Py<PyAny>, _error: Py<PyAny>, _traceback: Py<PyAny>) {
-        self.release(py);
-    }
-}
-
-/// Says to the installed clock that `what` is due from process `pid`, unless that is on the
-/// timeline. One that `lapses` is given up at the stall limit, as a request may have no answer.
-#[pyfunction]
-pub fn await_process(py: Python<'_>, pid: i32, what: String, lapses: bool) -> Claim {
-    let claim = installed::clock(py).map(|layer| layer.scheduler.await_process(pid, what, lapses));
-    Claim(GilCell::new(Cell::new(claim)))
-}
-
-/// Says to the installed clock whether socket `fd` awaits an answer. `None` is for a closed one.
-#[pyfunction]
-pub fn note_exchange(py: Python<'_>, fd: i32, has_asked: Option<bool>) {
-    if let Some(layer) = installed::clock(py) {
-        layer.scheduler.note_exchange(fd, has_asked);
     }
 }
 

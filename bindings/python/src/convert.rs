@@ -60,6 +60,10 @@ pub fn nanoseconds(seconds: f64) -> Option<i128> {
     })
 }
 
+pub fn is_true(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    value.is_truthy()
+}
+
 /// `value` as seconds, if it is a number.
 fn number_ns(value: &Bound<'_, PyAny>) -> PyResult<Option<i128>> {
     let seconds = match value.extract::<f64>() {
@@ -104,6 +108,19 @@ pub fn span_ns(duration: &Bound<'_, PyAny>) -> PyResult<i64> {
     })
 }
 
+/// The short way for a `datetime` in the years where a float holds each of its microseconds.
+fn plain_datetime_ns(date: &Bound<'_, PyAny>) -> Option<i128> {
+    static DATETIME: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    const EXACT_SECONDS: f64 = 8e9;
+    let py = date.py();
+    let class = DATETIME.import(py, "_datetime", "datetime").ok()?;
+    let timestamp = date.is_exact_instance(class).then(|| {
+        let timestamp = date.call_method0(intern!(py, "timestamp"));
+        timestamp.and_then(|timestamp| timestamp.extract::<f64>())
+    });
+    nanoseconds(timestamp?.ok().filter(|t| t.abs() < EXACT_SECONDS)?)
+}
+
 /// A date, from a timestamp in seconds, a date object or text. With no zone, it is local.
 #[pyfunction]
 pub fn date_ns(date: &Bound<'_, PyAny>) -> PyResult<i128> {
@@ -111,6 +128,9 @@ pub fn date_ns(date: &Bound<'_, PyAny>) -> PyResult<i128> {
     let py = date.py();
     if let Ok(text) = date.cast::<PyString>() {
         return parse_date(&text.to_cow()?).or_raise(py);
+    }
+    if let Some(time_ns) = plain_datetime_ns(date) {
+        return Ok(time_ns);
     }
     match number_ns(date)? {
         Some(time_ns) => Ok(time_ns),

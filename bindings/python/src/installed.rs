@@ -13,11 +13,14 @@ use crate::gil_cell::GilCell;
 use crate::hooks::{self, dates::forget_uuid_stamps};
 use crate::real_time::is_off_the_clock;
 use crate::trip::Date;
-use crate::{monotonic, recording, waiter};
+use crate::{monotonic, recording, runner, waiter};
 
 /// An installed clock.
 pub struct Layer {
+    /// The public `Clock`, which owns the callbacks that are armed on it.
+    clock: Py<PyAny>,
     pub scheduler: Scheduler,
+    is_real_time: bool,
     pub alarm: Arc<Alarm>,
     /// Keeps the clock still while another is installed inside it.
     covered: Cell<Option<Claim>>,
@@ -101,6 +104,13 @@ pub fn is_on_a_clock(py: Python<'_>) -> bool {
     clock(py).is_some()
 }
 
+/// The virtual clock that the interpreter is on.
+#[pyfunction]
+pub fn installed_clock(py: Python<'_>) -> Option<Py<PyAny>> {
+    let layer = INSTALLED.get(py).clock.borrow();
+    layer.as_ref().map(|layer| layer.clock.clone_ref(py))
+}
+
 pub fn has_clock(py: Python<'_>) -> bool {
     INSTALLED.get(py).clock.borrow().is_some()
 }
@@ -117,6 +127,7 @@ pub fn is_travelling(py: Python<'_>) -> bool {
 }
 
 pub fn begin_trip(py: Python<'_>, date: Rc<Date>) -> PyResult<()> {
+    runner::prepare(py)?;
     hooks::bind_reads(py)?;
     INSTALLED.get(py).walls.borrow_mut().push(Wall::Trip(date));
     walls_changed(py)
@@ -142,9 +153,10 @@ fn walls_changed(py: Python<'_>) -> PyResult<()> {
 }
 
 /// Puts the interpreter on `scheduler`. The calling thread gets its errors.
-pub fn install(py: Python<'_>, scheduler: &Scheduler, skips: bool) -> PyResult<()> {
+pub fn install(clock: &Bound<'_, PyAny>, scheduler: &Scheduler, skips: bool) -> PyResult<()> {
+    let (py, is_real_time) = (clock.py(), scheduler.is_real_time());
     hooks::bind_reads(py)?;
-    if !scheduler.is_real_time() {
+    if !is_real_time {
         hooks::bind_waits(py)?;
         scheduler.set_has_interpreter_lock();
         scheduler.watch_sockets(OwnSockets::AllBesideOtherThreads);
@@ -154,7 +166,9 @@ pub fn install(py: Python<'_>, scheduler: &Scheduler, skips: bool) -> PyResult<(
         }
     }
     let layer = Layer {
+        clock: clock.clone().unbind(),
         scheduler: scheduler.clone(),
+        is_real_time,
         alarm: Alarm::listen(scheduler),
         covered: Cell::new(None),
     };
@@ -187,7 +201,7 @@ fn choose_clock(py: Python<'_>) {
         .iter()
         .rev()
         .find_map(|wall| match wall {
-            Wall::Clock(layer) if !layer.scheduler.is_real_time() => Some(layer.clone()),
+            Wall::Clock(layer) if !layer.is_real_time => Some(layer.clone()),
             _ => None,
         });
     let before = installed.clock.replace(innermost.clone());

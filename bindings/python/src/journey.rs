@@ -14,8 +14,6 @@ struct Package {
     root: Py<PyModule>,
     zones: Py<PyModule>,
     open_zones: Py<PyAny>,
-    runner: Py<PyModule>,
-    before_first_use: Py<PyAny>,
     resolve: Py<PyAny>,
     traveller: Py<PyAny>,
     mixed_mode: Py<PyAny>,
@@ -28,16 +26,11 @@ fn package(py: Python<'_>) -> PyResult<&Package> {
     PACKAGE.get_or_try_init(py, || {
         let travel = py.import("tickline._travel")?;
         let dates = py.import("tickline._dates")?;
-        let (zones, runner) = (
-            py.import("tickline._zones")?,
-            py.import("tickline._runner")?,
-        );
+        let zones = py.import("tickline._zones")?;
         Ok(Package {
             root: py.import("tickline")?.unbind(),
             open_zones: zones.getattr("settings")?.unbind(),
             zones: zones.unbind(),
-            before_first_use: runner.getattr("before_first_use")?.unbind(),
-            runner: runner.unbind(),
             resolve: travel.getattr("resolve")?.unbind(),
             traveller: travel.getattr("Traveller")?.unbind(),
             mixed_mode: travel.getattr("NaiveMode")?.getattr("MIXED")?.unbind(),
@@ -91,7 +84,7 @@ impl Journey {
     #[pyo3(signature = (destination, *, tick=true))]
     fn new(
         destination: &Bound<'_, PyAny>,
-        #[pyo3(from_py_with = is_true)] tick: bool,
+        #[pyo3(from_py_with = crate::convert::is_true)] tick: bool,
     ) -> PyResult<Self> {
         let (wall_ns, zone) = resolve(destination)?;
         Ok(Self {
@@ -105,9 +98,6 @@ impl Journey {
     /// Moves the date until `stop`.
     fn start<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, Trip>> {
         let (py, package) = (this.py(), package(this.py())?);
-        if package.before_first_use.is_truthy(py)? {
-            package.runner.call_method0(py, "prepare")?;
-        }
         let journey = this.borrow();
         let (wall_ns, tick, zone) = (journey.wall_ns, journey.tick, journey.zone.clone());
         drop(journey);
@@ -169,8 +159,4 @@ impl Journey {
             ..*self
         }
     }
-}
-
-fn is_true(value: &Bound<'_, PyAny>) -> PyResult<bool> {
-    value.is_truthy()
 }

@@ -7,9 +7,11 @@ compile_error!("tickline's Python package needs Linux or another Unix");
 
 mod advance;
 mod alarm;
+mod block;
 mod callback;
 mod calls;
 mod capsule;
+mod claim;
 mod clock;
 mod convert;
 mod errors;
@@ -17,6 +19,7 @@ mod event_loop;
 mod gil_cell;
 mod hooks;
 mod installed;
+mod installing;
 mod journey;
 mod mailbox;
 mod modules;
@@ -24,6 +27,7 @@ mod monotonic;
 mod real_time;
 mod recording;
 mod rng;
+mod runner;
 mod threads;
 mod timeline;
 mod trip;
@@ -40,14 +44,15 @@ mod _native {
     #[pymodule_export]
     use crate::{
         advance::Advance,
+        block::Block,
+        claim::{Claim, await_process, note_exchange},
         clock::{
-            Claim, Scheduler, await_process, can_share, format_date, format_duration, next_tick_ns,
-            note_exchange, stall_limit_under,
+            Scheduler, can_share, format_date, format_duration, next_tick_ns, stall_limit_under,
         },
         convert::{date_ns, signed_ns, span_ns},
         event_loop::{Engine, Handle},
-        hooks::{layout::poll_registrations, site::original},
-        installed::{is_on_a_clock, is_travelling},
+        hooks::{elapsed::valid_seconds, layout::poll_registrations, site::original},
+        installed::{installed_clock, is_on_a_clock, is_travelling},
         journey::Journey,
         mailbox::Mailbox,
         real_time::{RealTime, is_off_the_clock},
@@ -56,12 +61,18 @@ mod _native {
         threads::{Starting, adopt_waiting_threads, name_this_thread},
         timeline::{Launch, Timeline, set_preload_path},
         trip::Trip,
-        wait::{deadline_after, wait_ready, watch_process},
+        wait::{deadline_after, wait_ready, watch_process, watch_signals},
         wall::Wall,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const MOST_TURNS_TO_SETTLE: u32 = tickline::MOST_TURNS_TO_SETTLE;
+
+    #[pymodule_export]
+    const LONGEST_POLL: f64 = tickline::LONGEST_POLL.as_secs_f64();
 
     #[pymodule_init]
     fn init(py: Python<'_>) {

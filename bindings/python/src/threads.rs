@@ -50,9 +50,18 @@ impl Starting {
     }
 }
 
+thread_local! {
+    static IS_NAMED: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn is_named() -> bool {
+    IS_NAMED.get()
+}
+
 /// What messages call the calling thread.
 #[pyfunction]
 pub fn name_this_thread(name: &str) {
+    IS_NAMED.set(true);
     Thread::current().set_name(name);
 }
 

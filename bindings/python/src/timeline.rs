@@ -35,6 +35,10 @@ impl Timeline {
         timeline.map(Self).or_raise(py)
     }
 
+    fn trace_to(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        self.0.directory().trace_to(&path).or_raise(py)
+    }
+
     fn name(&self) -> String {
         self.0.name()
     }

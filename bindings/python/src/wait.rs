@@ -22,23 +22,30 @@ use crate::{callback, monotonic};
 /// The length is out of step with the core's watchdog, which would always find the thread awake.
 pub const SIGNAL_CHECK: Duration = Duration::from_millis(73);
 
+/// How often a wait looks at what another process may change without a word.
+const POLL: Duration = Duration::from_millis(1);
+
 thread_local! {
-    static HANDLES_SIGNALS: Cell<Option<bool>> = const { Cell::new(None) };
+    /// With the count of forks when it was found, since the thread that forks becomes the main one.
+    static HANDLES_SIGNALS: Cell<Option<(bool, u32)>> = const { Cell::new(None) };
 }
 
 /// Whether this is Python's main thread.
 fn handles_signals(py: Python<'_>) -> bool {
-    HANDLES_SIGNALS.get().unwrap_or_else(|| {
-        let is_main = || {
-            let threading = py.import("threading")?;
-            let main = threading.call_method0("main_thread")?.getattr("ident")?;
-            main.eq(threading.call_method0("get_ident")?)
-        };
-        // The import may wait for a lock, and so ask again.
-        HANDLES_SIGNALS.set(Some(true));
-        HANDLES_SIGNALS.set(Some(is_main().unwrap_or(true)));
-        HANDLES_SIGNALS.get() == Some(true)
-    })
+    let forks = waiter::forks();
+    if let Some((known, _)) = HANDLES_SIGNALS.get().filter(|known| known.1 == forks) {
+        return known;
+    }
+    let is_main = || {
+        let threading = py.import("threading")?;
+        let main = threading.call_method0("main_thread")?.getattr("ident")?;
+        main.eq(threading.call_method0("get_ident")?)
+    };
+    // The import may wait for a lock, and so ask again.
+    HANDLES_SIGNALS.set(Some((true, forks)));
+    let is_main = is_main().unwrap_or(true);
+    HANDLES_SIGNALS.set(Some((is_main, forks)));
+    is_main
 }
 
 /// Lets other threads have the GIL while `look` runs.
@@ -76,6 +83,8 @@ pub fn poll(watches: &[Watch], bell: Option<&Bell>, limit: Option<Duration>) -> 
 #[derive(Default)]
 pub struct Cause<'a> {
     pub condition: Option<&'a mut dyn FnMut() -> PyResult<bool>>,
+    /// Nobody may say so when the condition comes true.
+    pub polls: bool,
     pub watches: &'a [Watch],
     /// The watches only tell of what `condition` sees too, so they need not be polled at each step.
     pub watches_only_wake: bool,
@@ -182,10 +191,12 @@ impl Blocker for Wait<'_, '_> {
     }
 
     fn block(&mut self, thread: &Thread, limit: Option<Duration>) {
-        let limit = match self.handles_signals {
-            true => Some(limit.map_or(SIGNAL_CHECK, |limit| limit.min(SIGNAL_CHECK))),
-            false => limit,
-        };
+        let limits = [
+            limit,
+            self.handles_signals.then_some(SIGNAL_CHECK),
+            self.cause.polls.then_some(POLL),
+        ];
+        let limit = limits.into_iter().flatten().min();
         let (watches, bell) = (self.cause.watches, self.bell.as_deref());
         let is_ready = self.py.detach(|| {
             if bell.is_none() || limit == Some(Duration::ZERO) {
@@ -250,6 +261,25 @@ pub fn watch_process(pid: i32) -> Option<RawFd> {
     None
 }
 
+/// A new descriptor that is readable while one of `signals` is pending, where the system has such
+/// a thing.
+#[pyfunction]
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn watch_signals(signals: Vec<i32>) -> Option<RawFd> {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the set is emptied before it is used, and outlives the calls.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        Some(libc::signalfd(-1, &set, libc::SFD_CLOEXEC)).filter(|&fd| fd >= 0)
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
 /// The seconds left until `deadline_ns`, for a wait that goes on in real time.
 pub fn seconds_left(py: Python<'_>, deadline_ns: i128) -> f64 {
     crate::convert::seconds((deadline_ns - monotonic::now_ns(py)).max(0))
@@ -282,6 +312,8 @@ pub fn wait_ready(
         };
         match on_installed(py, &layer, deadline_ns, cause)? {
             Outcome::Moved => {}
+            // A thread whose turn came first may have taken what was ready.
+            Outcome::Ready if !poll(&watches, None, Some(Duration::ZERO)) => {}
             outcome => return Ok(outcome != Outcome::Elapsed),
         }
     }

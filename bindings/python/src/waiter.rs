@@ -4,7 +4,7 @@
 //! thread's end is announced after it has let go of the GIL for good.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
@@ -16,10 +16,6 @@ use tickline::os::Readiness;
 use tickline::{Scheduler, Thread};
 
 struct Entry {
-    /// The object that it waits for.
-    address: usize,
-    /// The object may also be freed by a thread's end, where no hook sees it.
-    joins: bool,
     id: ThreadId,
     thread: Thread,
     scheduler: Scheduler,
@@ -34,9 +30,28 @@ impl Entry {
     }
 }
 
-type Line = VecDeque<Arc<Entry>>;
+/// The object that is waited for, and the order of arrival.
+type Ticket = (usize, u64);
 
-static LINE: Mutex<Line> = Mutex::new(VecDeque::new());
+struct Line {
+    entries: BTreeMap<Ticket, Arc<Entry>>,
+    /// Those whose object may also be freed by a thread's end, where no hook sees it.
+    joiners: BTreeSet<Ticket>,
+    arrivals: u64,
+}
+
+impl Line {
+    fn waiting_for(&self, address: usize) -> impl Iterator<Item = &Entry> {
+        let entries = self.entries.range((address, 0)..=(address, u64::MAX));
+        entries.map(|(_, entry)| &**entry)
+    }
+}
+
+static LINE: Mutex<Line> = Mutex::new(Line {
+    entries: BTreeMap::new(),
+    joiners: BTreeSet::new(),
+    arrivals: 0,
+});
 static LENGTH: AtomicUsize = AtomicUsize::new(0);
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
@@ -45,37 +60,50 @@ fn line() -> MutexGuard<'static, Line> {
 }
 
 /// A thread's place in line. Dropping it calls the next.
-pub struct Place(Arc<Entry>);
+pub struct Place {
+    ticket: Ticket,
+    entry: Arc<Entry>,
+}
 
 impl Place {
     pub fn take(address: usize, joins: bool, scheduler: &Scheduler) -> Self {
+        let mut line = line();
+        let id = std::thread::current().id();
+        // A signal handler can put one thread in the same line twice. The outer wait cannot go on
+        // until the inner one has, so the inner one goes to the front.
+        let is_nested = PLACES.replace(PLACES.get() + 1) > 0;
+        line.arrivals += 1;
+        let ticket = match is_nested {
+            true => (address, u64::MAX / 2 - line.arrivals),
+            false => (address, u64::MAX / 2 + line.arrivals),
+        };
         let entry = Arc::new(Entry {
-            address,
-            joins,
-            id: std::thread::current().id(),
+            id,
             thread: Thread::current(),
             scheduler: scheduler.clone(),
-            is_called: false.into(),
+            is_called: is_nested.into(),
         });
-        let mut line = line();
-        line.push_back(entry.clone());
-        LENGTH.store(line.len(), Relaxed);
-        Self(entry)
+        line.entries.insert(ticket, entry.clone());
+        line.joiners.extend(joins.then_some(ticket));
+        LENGTH.store(line.entries.len(), Relaxed);
+        Self { ticket, entry }
     }
 
     /// Whether it has been told to try again since this was last asked.
     pub fn was_called(&self) -> bool {
-        self.0.is_called.swap(false, Relaxed)
+        self.entry.is_called.swap(false, Relaxed)
     }
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
+        PLACES.set(PLACES.get() - 1);
         let mut line = line();
-        line.retain(|entry| !Arc::ptr_eq(entry, &self.0));
-        LENGTH.store(line.len(), Relaxed);
+        line.entries.remove(&self.ticket);
+        line.joiners.remove(&self.ticket);
+        LENGTH.store(line.entries.len(), Relaxed);
         drop(line);
-        call_first(self.0.address);
+        call_first(self.ticket.0);
     }
 }
 
@@ -83,10 +111,7 @@ impl Drop for Place {
 #[inline(always)]
 pub fn is_wanted(address: usize) -> bool {
     LENGTH.load(Relaxed) != 0 && {
-        let first = line()
-            .iter()
-            .find(|entry| entry.address == address)
-            .map(|entry| entry.id);
+        let first = line().waiting_for(address).next().map(|entry| entry.id);
         first.is_some_and(|id| id != std::thread::current().id())
     }
 }
@@ -94,16 +119,8 @@ pub fn is_wanted(address: usize) -> bool {
 /// Has the first thread in line for `address` try again.
 #[inline(always)]
 pub fn call_first(address: usize) {
-    if LENGTH.load(Relaxed) == 0 {
-        return;
-    }
-    let line = line();
-    let in_line = || line.iter().filter(|entry| entry.address == address);
-    if let Some(first) = in_line().next() {
-        // A signal handler can put one thread in the same line twice.
-        in_line()
-            .filter(|entry| entry.id == first.id)
-            .for_each(|entry| entry.call());
+    if LENGTH.load(Relaxed) != 0 {
+        line().waiting_for(address).take(1).for_each(Entry::call);
     }
 }
 
@@ -115,14 +132,16 @@ impl Drop for Exit {
     fn drop(&mut self) {
         // Held throughout, so that no fork copies a clock that this thread has locked.
         let line = line();
-        line.iter()
-            .filter(|entry| entry.joins)
-            .for_each(|entry| entry.call());
+        for ticket in &line.joiners {
+            line.entries[ticket].call();
+        }
         self.0.take().inspect(Scheduler::leave_thread);
     }
 }
 
 thread_local! {
+    /// How many places this thread has.
+    static PLACES: Cell<usize> = const { Cell::new(0) };
     static EXIT: Exit = Exit::default();
     static BELL: RefCell<Option<(Arc<Bell>, u32)>> = const { RefCell::new(None) };
     static FORKING: Cell<Option<MutexGuard<'static, Line>>> = const { Cell::new(None) };
@@ -155,10 +174,16 @@ impl AsFd for Bell {
     }
 }
 
+/// A number that changes in a forked child.
+#[inline]
+pub fn forks() -> u32 {
+    FORKS.load(Relaxed)
+}
+
 /// The calling thread's bell. A forked child gets its own.
 pub fn bell() -> std::io::Result<Arc<Bell>> {
     BELL.with_borrow_mut(|kept| {
-        let forks = FORKS.load(Relaxed);
+        let forks = forks();
         Ok(match kept {
             Some((bell, made_at)) if *made_at == forks => bell.clone(),
             _ => kept
@@ -180,7 +205,8 @@ pub fn prepare_for_forks() {
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Relaxed);
         if let Some(mut line) = FORKING.take() {
-            line.drain(..).for_each(std::mem::forget);
+            std::mem::forget(std::mem::take(&mut line.entries));
+            line.joiners.clear();
             LENGTH.store(0, Relaxed);
         }
     }

@@ -2,10 +2,8 @@
 
 import ast
 import asyncio
-import concurrent.futures
 import contextlib
 import http.server
-import multiprocessing
 import select
 import selectors
 import socket
@@ -91,6 +89,35 @@ def test_sendall_and_accept_time_out(pair):
         assert time.time() == 15
 
 
+def test_a_blocking_send_times_out_by_its_socket_option(pair):
+    near, _ = pair
+    near.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", 600, 0))
+    with tickline.virtual(0):
+        with pytest.raises(BlockingIOError):
+            near.sendall(bytes(50_000_000))
+        assert (time.time(), near.gettimeout()) == (600, None)
+
+
+def test_of_two_threads_that_one_byte_wakes_the_second_waits_on(pair):
+    near, far = pair
+    near.settimeout(600)
+    ends = []
+
+    def receive():
+        ends.append((by_socket(lambda sock: sock.recv(1))(near, 600), time.time()))
+
+    with tickline.virtual(0):
+        threads = [threading.Thread(target=receive) for _ in range(2)]
+        for thread in threads:
+            thread.start()
+        time.sleep(1)
+        far.send(b"x")
+        tickline.real.sleep(0.01)
+        for thread in threads:
+            thread.join()
+    assert ends == [(b"x", 1), (None, 600)]
+
+
 def test_connect_times_out_on_a_full_backlog_and_reports_a_refusal():
     with tickline.virtual(0), contextlib.ExitStack() as stack:
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=0))
@@ -111,7 +138,7 @@ def test_calls_that_never_wait_still_do_not(pair):
     with tickline.virtual(0, skip=False):
         with pytest.raises(BlockingIOError):
             near.recv(1, socket.MSG_DONTWAIT)
-        assert near.recv(0) == b""
+        assert (near.recv(0), near.recv_into(bytearray())) == (b"", 0)
         near.close()
         with pytest.raises(OSError, match="Bad file descriptor"):
             near.recv(1)
@@ -232,76 +259,3 @@ def test_an_outside_reply_is_awaited_but_an_idle_connection_is_not(outside):
     # At real speed, this limit would outlast the test's timeout.
     with tickline.virtual(0, stall_limit="1h"):
         asyncio.run(main())
-
-
-@pytest.mark.parametrize("capture", [False, True])
-def test_a_child_gets_real_time_to_finish(capture):
-    with tickline.virtual(0):
-        assert subprocess.run(["sleep", "0.2"], timeout=5, capture_output=capture).returncode == 0
-        assert time.time() < 5
-
-
-def test_a_child_can_be_waited_for_while_nothing_advances():
-    with tickline.virtual(0, skip=False):
-        assert subprocess.run(["sleep", "0.05"], timeout=5).returncode == 0
-        assert time.time() == 0
-
-
-def test_a_child_that_takes_too_long_still_times_out():
-    with tickline.virtual(0), pytest.raises(subprocess.TimeoutExpired):
-        subprocess.run(["sleep", "60"], timeout=0.1)
-
-
-def test_polling_a_child_until_a_deadline_gives_it_real_time():
-    with tickline.virtual(0), subprocess.Popen(["sleep", "0.2"]) as child:
-        while child.poll() is None:
-            assert time.time() < 8
-            time.sleep(0.01)
-        time.sleep(3600)
-
-
-def test_a_background_child_does_not_slow_time():
-    with tickline.virtual(0), subprocess.Popen(["sleep", "60"]) as child:
-        assert child.poll() is None
-        time.sleep(3600)
-        child.kill()
-
-
-def test_an_asyncio_child_gets_real_time_only_while_it_is_awaited():
-    async def main():
-        command = ["sh", "-c", "sleep 0.1; echo one; sleep 0.1; echo two"]
-        child = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE)
-        assert await asyncio.wait_for(child.stdout.readline(), 5) == b"one\n"
-        assert await asyncio.wait_for(child.communicate(), 5) == (b"two\n", None)
-        background = await asyncio.create_subprocess_exec("sleep", "60")
-        await asyncio.sleep(3600)
-        assert background.returncode is None
-        background.kill()
-        await asyncio.wait_for(background.wait(), 5)
-
-    with tickline.virtual(0):
-        asyncio.run(main())
-
-
-def test_a_process_pool_causes_no_false_timeout():
-    context = multiprocessing.get_context("spawn")
-    with tickline.virtual(0), concurrent.futures.ProcessPoolExecutor(1, context) as pool:
-        assert pool.submit(time.sleep, 0.1).result(timeout=30) is None
-        time.sleep(3600)
-
-
-def test_a_multiprocessing_pool_causes_no_false_timeout():
-    with tickline.virtual(0), multiprocessing.get_context("spawn").Pool(1) as pool:
-        result = pool.apply_async(abs, [-1])
-        assert [result.get(30), result.get(30), pool.imap(abs, [-2]).next(30)] == [1, 1, 2]
-
-
-def test_a_multiprocessing_child_causes_no_false_timeout():
-    context = multiprocessing.get_context("spawn")
-    with tickline.virtual(0):
-        results = context.Queue()
-        child = context.Process(target=results.put, args=["done"])
-        child.start()
-        assert results.get(timeout=30) == "done"
-        child.join(30)
-        assert child.exitcode == 0

@@ -156,7 +156,7 @@ def test_a_deadlock_beside_a_periodic_timer_fails_and_names_the_waiter(run):
 @pytest.mark.parametrize("method", ["signal", "thread"])
 def test_pytest_timeout_stays_on_real_time(run, method):
     source = """
-        import time, pytest, tickline
+        import signal, time, pytest, tickline
 
         @pytest.mark.timeout(100)
         def test_a_long_virtual_wait_passes(session_virtual_clock):
@@ -168,10 +168,11 @@ def test_pytest_timeout_stays_on_real_time(run, method):
 
         @pytest.mark.timeout(0.5)
         def test_a_real_hang_is_stopped(virtual_clock):
+            assert (signal.alarm(3600), signal.alarm(0)) == (0, 3600)
             with virtual_clock.hold():
                 time.sleep(1)
     """
     result = run(source, "-v", f"--timeout-method={method}")
     result.stdout.fnmatch_lines(["*virtual_wait_passes PASSED*", "*under_the_timeout PASSED*"])
-    result.stdout.fnmatch_lines(["*Timeout*"])
+    result.stdout.fnmatch_lines(["*+ Timeout +*" if method == "thread" else "*Failed: Timeout*"])
     assert result.ret == 1

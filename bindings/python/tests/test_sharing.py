@@ -191,3 +191,21 @@ def test_a_static_program_is_refused_unless_the_preload_is_off(tmp_path_factory)
         with pytest.raises(tickline.UnsupportedError, match="it is statically linked"):
             timeline.spawn(["./static"], cwd=folder)
         assert timeline.spawn(["./static"], cwd=folder, preload=False).wait() == 7
+
+
+def test_a_trace_has_each_hosts_timers_and_the_faults(tmp_path_factory):
+    path = tmp_path_factory.mktemp("trace") / "run.mcap"
+    clock = tickline.VirtualClock(START)
+    with clock.share(trace=path) as timeline:
+        timeline.spawn(["sleep", "60"], host="api")
+        clock.advance("2m")
+        clock.wall("db").jump(5)
+    events = [(event["host"], event["type"]) for event in tickline.recorded_events(path)]
+    assert events == [("api", "arm"), ("api", "fire"), ("db", "fault")]
+
+
+def test_a_trace_that_cannot_be_written_leaves_the_clock_unshared(tmp_path):
+    clock = tickline.VirtualClock(START)
+    with pytest.raises(tickline.OperatingSystemError, match="missing"):
+        clock.share(trace=tmp_path / "missing" / "run.mcap")
+    clock.share().close()

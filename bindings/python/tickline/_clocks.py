@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 import weakref
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from . import _conditions, _dates, _runner
+from . import _conditions, _dates
 from ._native import Claim, Scheduler, date_ns, format_date, signed_ns, span_ns
 from ._timeline import Status, Timeline
 from ._timers import Interval, Timer, period_ns
@@ -29,11 +30,17 @@ class Clock:
     Now never goes back, and timers are armed on it. The date is a `wall`'s, which takes faults.
     """
 
+    # A `virtual` block makes its clock without `__init__`, and sets `_core` alone.
+    __slots__ = ("__dict__", "__weakref__", "_core")
+    _timeline: weakref.ref[Timeline] | None = None
+    _is_attached = False
+
     def __init__(self, core: Scheduler) -> None:
         self._core = core
-        self._timers: set[Timer] = set()
-        self._timeline: weakref.ref[Timeline] | None = None
-        self._is_attached = False
+
+    @functools.cached_property
+    def _timers(self) -> set[Timer]:
+        return set()
 
     def __repr__(self) -> str:
         return f"<tickline.{type(self).__name__} at {format_date(self.now_ns())}>"
@@ -70,9 +77,7 @@ class Clock:
 
     @stall_limit.setter
     def stall_limit(self, limit: Duration) -> None:
-        if (limit_ns := span_ns(limit)) == 0:
-            raise ValueError(f"a stall limit must be above zero, not {limit!r}")
-        self._core.set_stall_limit_ns(limit_ns)
+        self._core.set_stall_limit(limit)
 
     def sleep(self, duration: Duration) -> None:
         """Blocks for `duration`, running this clock's callbacks meanwhile."""
@@ -199,9 +204,14 @@ class Clock:
         """Stops time, for every process and with no limit, until the claim is released."""
         return self._core.hold()
 
-    def share(self, name: str | None = None) -> Timeline:
-        """Opens a virtual clock to other processes. An attached one gives its own timeline."""
-        timeline = Timeline(self, name)
+    def share(
+        self, name: str | None = None, *, trace: str | os.PathLike[str] | None = None
+    ) -> Timeline:
+        """Opens a virtual clock to other processes. An attached one gives its own timeline.
+
+        With `trace`, every process's timers and every fault are written to that file.
+        """
+        timeline = Timeline(self, name, trace)
         self._timeline = weakref.ref(timeline)
         return timeline
 
@@ -229,13 +239,12 @@ class Clock:
         an attached clock, which another process advances. The system clock installs nothing.
         """
         if not self._core.is_system():
-            _installer().install(self, not self._is_attached if skip is None else skip)
+            self._core.install(self, not self._is_attached if skip is None else skip)
         return self
 
     def uninstall(self) -> None:
         """Undoes `install`. Waits that are under way go on with the time that they have left."""
-        if not self._core.is_system():
-            _installer().uninstall(self)
+        self._core.uninstall()
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -259,14 +268,6 @@ class Clock:
             from . import _tasks
 
             _tasks.dispatch_on_running_loop(self._core, self)
-
-
-@functools.cache
-def _installer() -> Any:
-    """Imported at first use, since it brings in asyncio and multiprocessing."""
-    from . import _install
-
-    return _install
 
 
 def _within_ns(within: Duration | None) -> int | None:
@@ -294,15 +295,7 @@ class VirtualClock(Clock):
         limit: Duration | None = None,
         stall_limit: Duration | None = None,
     ) -> None:
-        if not isinstance(seed, int):
-            raise TypeError(f"a seed must be a whole number, not {seed!r}")
-        if not 0 <= seed < 2**64:
-            raise ValueError(f"a seed must be from 0 to 2**64 - 1, not {seed!r}")
-        super().__init__(Scheduler.new_virtual(None if at is None else date_ns(at), seed))
-        if limit is not None:
-            self._core.set_limit_ns(span_ns(limit))
-        if (stall_limit := _runner.stall_limit if stall_limit is None else stall_limit) is not None:
-            self.stall_limit = stall_limit
+        super().__init__(Scheduler.new_virtual(at, seed, limit, stall_limit))
 
 
 def attach() -> Clock:

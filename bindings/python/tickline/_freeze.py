@@ -11,7 +11,7 @@ from datetime import date, datetime, timedelta
 from types import FrameType
 from typing import Any, TypeAlias, TypeVar
 
-from . import _dates, _decorate, _runner, _zones
+from . import _dates, _decorate, _zones
 from ._errors import StateError
 from ._native import Trip, signed_ns
 
@@ -127,7 +127,6 @@ class freeze_time(_decorate.Reusable):
 
     def start(self) -> FrozenTime:
         """Stops the date until `stop`."""
-        _runner.prepare()
         frozen = FrozenTime(self._wall_ns, self._ticks)
         frozen._step_ns = self._step_ns
         if self._ticks:

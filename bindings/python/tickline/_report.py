@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any
 
-from . import _install, _runner
+from . import _runner
 from ._errors import LimitError, StalledError
 from ._hooks.loops import engine_of
 from ._hooks.main_task import trio_main_task
+from ._native import installed_clock
 
 _MOST_NAMED = 20
 _LIBRARIES = sys.stdlib_module_names | {"anyio", "tornado", "trio"}
@@ -26,7 +27,7 @@ def past_limit(message: str, _has_deadline: bool) -> None:
 
 def unattended(message: str, _has_deadline: bool) -> None:
     """Everything waits, and nobody advances. On a shared clock, another process still may."""
-    if any(clock._is_shared() for clock in _install.installed[-1:]):
+    if (clock := installed_clock()) and clock._is_shared():
         return _say(message)
     raise StalledError(_with_waiters(message) + "\nhelp: call advance, or pass skip=True")
 

@@ -10,10 +10,8 @@ is_testing = False
 stall_limit: float | None = None
 """The default stall limit, where the running test has a timeout to stay under."""
 
+has_alarm = False
+"""Whether the process's real alarm is the runner's, which a test's own must leave alone."""
+
 before_first_use: list[Callable[[], None]] = []
-
-
-def prepare() -> None:
-    """Lets the runner shield itself, before anything is installed for the first time."""
-    while before_first_use:
-        before_first_use.pop()()
+"""How the runner shields itself, before anything is installed for the first time."""

@@ -9,10 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ._errors import Error, UnsupportedError
-from ._native import Advance, Mailbox, Scheduler
-
-# Turns of the loop after which it is reported as busy, so that the stall limit can apply.
-_MOST_TURNS = 256
+from ._native import MOST_TURNS_TO_SETTLE, Advance, Mailbox, Scheduler
 
 
 def running_loop() -> asyncio.AbstractEventLoop:
@@ -90,7 +87,7 @@ def dispatch_on_running_loop(core: Scheduler, keep_alive: object) -> None:
 
 async def _settle(ready: Any) -> bool:
     """Turns the loop until a whole turn has had nothing for any other task."""
-    for _ in range(_MOST_TURNS):
+    for _ in range(MOST_TURNS_TO_SETTLE):
         was_alone = not ready
         # tickline: allow, since it only yields
         await asyncio.sleep(0)

@@ -60,12 +60,20 @@ class Status:
 class Timeline:
     """Starts programs on a shared clock, and ends them when it is closed. See `Clock.share`."""
 
-    def __init__(self, clock: Clock, name: str | None) -> None:
+    def __init__(
+        self, clock: Clock, name: str | None, trace: str | os.PathLike[str] | None
+    ) -> None:
         self.clock = clock
         self._core = _native.Timeline(clock._core, name)
         self._children: list[subprocess.Popen[Any]] = []
         # Also at exit, so that a forgotten timeline leaves no process and no file.
         self._finish = weakref.finalize(self, _finish, self._core, self._children)
+        if trace is not None:
+            try:
+                self._core.trace_to(trace)
+            except BaseException:
+                self._finish()
+                raise
 
     @property
     def name(self) -> str:

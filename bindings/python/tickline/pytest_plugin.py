@@ -174,15 +174,14 @@ class _Plugin:
         block = item.stash.get(_BLOCK, None)
         if block and "stall_limit" not in _marker(item).kwargs:
             block.clock.stall_limit = _runner.stall_limit
-        if settings.method != "thread":
-            return (yield)
+        _runner.has_alarm = settings.method == "signal"
         # Its thread may not reach its wait before the test installs a clock.
-        with real_time():
+        with _off_the_clock() if _runner.has_alarm else real_time():
             return (yield)
 
     @pytest.hookimpl(wrapper=True, optionalhook=True)
     def pytest_timeout_cancel_timer(self) -> Generator[None, Any, Any]:
-        _runner.stall_limit = None
+        _runner.stall_limit, _runner.has_alarm = None, False
         with _off_the_clock():
             return (yield)
 

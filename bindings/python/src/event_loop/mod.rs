@@ -125,6 +125,7 @@ impl Engine {
             condition: Some(&mut || {
                 Ok(self.has_work(py)? || self.has_descriptors(py) != had_descriptors)
             }),
+            polls: false,
             watches: &[(self.selector, libc::POLLIN)],
             watches_only_wake: !had_descriptors,
             main_task_still_waits: self.main_task_still_waits(py)?,
@@ -155,6 +156,7 @@ impl Engine {
         let py = event_loop.py();
         let no_clock = || errors::named(py, "StateError", "no clock is installed".into());
         let layer = installed::clock(py).ok_or_else(no_clock)?;
+        crate::installing::note_leftovers(py);
         let (ready, selector) = (
             event_loop.getattr("_ready")?,
             event_loop.getattr("_selector")?,

@@ -112,6 +112,7 @@ fn skew_ns(py: Python<'_>, id: libc::clockid_t) -> PyResult<i128> {
 }
 
 /// A timeout that the builtins take, in seconds. The original explains any other.
+#[pyfunction]
 pub fn valid_seconds(timeout: &Bound<'_, PyAny>) -> Option<f64> {
     let seconds = timeout.extract::<f64>().ok()?;
     let is_taken = timeout.is_instance_of::<PyFloat>() || timeout.extract::<i64>().is_ok();

@@ -1,11 +1,15 @@
 //! Hooks that are answered by a function in `tickline._hooks`.
 
+use std::os::fd::{BorrowedFd, RawFd};
+
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyModule, PyTuple};
+use rustix::fs::FileType;
 
 use super::call::{Answer, Call};
 use super::site::{Group, Unbound, hook};
-use crate::{calls, installed};
+use crate::{calls, installed, installing};
 
 /// Ties a forwarded hook to each of `owner`'s builtins that this interpreter has.
 macro_rules! forward {
@@ -99,6 +103,27 @@ pub fn bind_waits(py: Python<'_>, group: &Group) -> PyResult<()> {
     }
     let posix = py.import("posix")?;
     forward!(group, on_the_clock, posix, "children": "waitpid" => "poll");
+    forward!(group, on_a_pipe::<true>, posix, "pipes": "read" => "read", "write" => "write");
+    let file = py.import("_io")?.getattr("FileIO")?;
+    forward!(group, on_a_pipe::<false>, file, "pipes":
+        "read" => "read",
+        "readall" => "read",
+        "readinto" => "read",
+        "write" => "write",
+    );
+    forward!(group, on_the_clock, posix, "signals":
+        "execv" => "execute",
+        "execve" => "execute",
+        "timerfd_settime" => "set_timerfd",
+        "timerfd_settime_ns" => "set_timerfd",
+    );
+    let signal = py.import("_signal")?;
+    forward!(group, on_the_clock, signal, "signals":
+        "alarm" => "alarm",
+        "setitimer" => "set_timer",
+        "getitimer" => "get_timer",
+        "sigtimedwait" => "timed_wait",
+    );
     let asyncio = py.import("_asyncio")?;
     forward!(group, on_the_clock, asyncio, "loops": "_set_running_loop" => "set_running_loop");
     Ok(())
@@ -106,8 +131,29 @@ pub fn bind_waits(py: Python<'_>, group: &Group) -> PyResult<()> {
 
 fn on_the_clock(call: Call<'_>) -> Answer<'_> {
     match installed::clock(call.py).is_some() {
-        true => always(call),
+        true => {
+            installing::note_leftovers(call.py);
+            always(call)
+        }
         false => call.original(),
+    }
+}
+
+/// For a read or a write of the descriptor in the first argument, or of the receiver's.
+fn on_a_pipe<const IS_GIVEN: bool>(call: Call<'_>) -> Answer<'_> {
+    let descriptor = match IS_GIVEN {
+        true => call.argument(0),
+        false => (call.receiver().call_method0(intern!(call.py, "fileno"))).ok(),
+    };
+    let is_pipe = |fd: RawFd| {
+        // SAFETY: the descriptor is only asked about, and `fstat` refuses one that is closed.
+        let status = rustix::fs::fstat(unsafe { BorrowedFd::borrow_raw(fd) });
+        status.is_ok_and(|status| FileType::from_raw_mode(status.st_mode) == FileType::Fifo)
+    };
+    // The standard streams lead to a parent, not to a child.
+    match descriptor.and_then(|fd| fd.extract().ok()) {
+        Some(fd @ 3..) if is_pipe(fd) => on_the_clock(call),
+        _ => call.original(),
     }
 }
 

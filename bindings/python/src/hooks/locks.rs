@@ -37,6 +37,13 @@ pub fn bind(py: Python<'_>, group: &Group) -> PyResult<()> {
         group.bind(&handle, "join", hook!(join))?;
         group.bind(&handle, "_set_done", hook!(release))?;
     }
+    let processes = py.import("_multiprocessing");
+    if let Ok(semaphore) = processes.and_then(|module| module.getattr("SemLock")) {
+        group.bind(&semaphore, "acquire", hook!(acquire_shared))?;
+        group.bind(&semaphore, "__enter__", hook!(acquire_shared))?;
+        group.bind(&semaphore, "release", hook!(release))?;
+        group.bind(&semaphore, "__exit__", hook!(release))?;
+    }
     Ok(())
 }
 
@@ -60,15 +67,25 @@ enum Turn<T> {
     Left(Option<f64>),
 }
 
+/// What can free an object, besides a release that a hook sees.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum AlsoFreedBy {
+    Nothing,
+    AThreadsEnd,
+    AnotherProcess,
+}
+
 /// Waits in line for the receiver until `attempt` gives something.
 fn line_up<T>(
     call: Call<'_>,
     timeout: Option<f64>,
-    joins: bool,
+    freed_by: AlsoFreedBy,
     mut attempt: impl FnMut() -> PyResult<Option<T>>,
 ) -> PyResult<Turn<T>> {
     let py = call.py;
     let deadline_ns = wait::deadline_after(py, timeout);
+    let joins = freed_by == AlsoFreedBy::AThreadsEnd;
+    let polls = freed_by == AlsoFreedBy::AnotherProcess;
     while let Some(layer) = installed::clock(py) {
         let is_first = !waiter::is_wanted(call.address());
         let place = Place::take(call.address(), joins, &layer.scheduler);
@@ -79,7 +96,8 @@ fn line_up<T>(
                 return Ok(Turn::Got(got));
             }
             let cause = Cause {
-                condition: Some(&mut || Ok(place.was_called())),
+                condition: Some(&mut || Ok(place.was_called() || (polls && !is_zero(call)?))),
+                polls,
                 ..Cause::default()
             };
             match wait::on_installed(py, &layer, deadline_ns, cause)? {
@@ -109,20 +127,31 @@ fn blocking_timeout(
     }
 }
 
+/// Before 3.12, whether a lock blocks is given as a C int.
+#[inline(always)]
+fn takes_flag([blocks, _]: &[Option<Bound<'_, PyAny>>; 2]) -> bool {
+    blocks.as_ref().is_none_or(|blocks| {
+        blocks.extract::<i32>().is_ok() || blocks.py().version_info() >= (3, 12)
+    })
+}
+
+#[inline(always)]
+fn try_to_acquire(call: Call<'_>) -> PyResult<Option<()>> {
+    let is_taken = call.original_with(&[&boolean(call.py, false)])?;
+    Ok(is_taken.is_truthy()?.then_some(()))
+}
+
 #[inline(always)]
 fn acquire<const REENTRANT: bool>(call: Call<'_>) -> Answer<'_> {
     let py = call.py;
     // Every `threading.Thread` takes a lock as it ends, whether or not it is on the clock.
     waiter::watch_for_exit();
     let is_forever = |timeout: &Bound<'_, PyAny>| timeout.eq(-1).unwrap_or(false);
-    let parameters = call.parameters(["blocking", "timeout"])?;
+    let parameters = call.parameters(["blocking", "timeout"])?.filter(takes_flag);
     let Some(timeout) = parameters.and_then(|given| blocking_timeout(given, is_forever)) else {
         return call.original();
     };
-    let attempt = || {
-        let is_taken = call.original_with(&[&boolean(py, false)])?.is_truthy()?;
-        Ok(is_taken.then_some(()))
-    };
+    let attempt = || try_to_acquire(call);
     // Threads that run one at a time would starve if one could take a lock back ahead of the line.
     let may_try = !waiter::is_wanted(call.address())
         || (REENTRANT && call.receiver().call_method0("_is_owned")?.is_truthy()?);
@@ -132,13 +161,48 @@ fn acquire<const REENTRANT: bool>(call: Call<'_>) -> Answer<'_> {
     if installed::clock(py).is_none() {
         return call.original();
     }
-    match line_up(call, timeout, !REENTRANT && is_called_to_join(py), attempt)? {
+    let freed_by = match !REENTRANT && is_called_to_join(py) {
+        true => AlsoFreedBy::AThreadsEnd,
+        false => AlsoFreedBy::Nothing,
+    };
+    match line_up(call, timeout, freed_by, attempt)? {
         Turn::Got(()) => Ok(boolean(py, true)),
         Turn::TimedOut => Ok(boolean(py, false)),
         Turn::Left(left) => call.original_with(&[
             &boolean(py, true),
             &left.unwrap_or(-1.0).into_bound_py_any(py)?,
         ]),
+    }
+}
+
+fn is_zero(semaphore: Call<'_>) -> PyResult<bool> {
+    let method = intern!(semaphore.py, "_is_zero");
+    semaphore.receiver().call_method0(method)?.is_truthy()
+}
+
+/// The semaphore inside each of `multiprocessing`'s locks, events and queues.
+fn acquire_shared(call: Call<'_>) -> Answer<'_> {
+    let py = call.py;
+    let parameters = call.parameters(["block", "timeout"])?.filter(takes_flag);
+    let timeout = parameters.and_then(|given| blocking_timeout(given, |timeout| timeout.is_none()));
+    let Some(timeout) = timeout.filter(|_| installed::clock(py).is_some()) else {
+        return call.original();
+    };
+    match timeout {
+        Some(_) if try_to_acquire(call)?.is_some() => return Ok(boolean(py, true)),
+        None if !is_zero(call)? => return call.original(),
+        _ => {}
+    }
+    let children = py.import("tickline._hooks.children")?;
+    let _claim = children.call_method1("await_other_processes", (timeout,))?;
+    if timeout.is_none() {
+        return call.original();
+    }
+    let attempt = || try_to_acquire(call);
+    match line_up(call, timeout, AlsoFreedBy::AnotherProcess, attempt)? {
+        Turn::Got(()) => Ok(boolean(py, true)),
+        Turn::TimedOut => Ok(boolean(py, false)),
+        Turn::Left(left) => call.original_with(&[&boolean(py, true), &left.into_bound_py_any(py)?]),
     }
 }
 
@@ -168,7 +232,7 @@ fn restore(call: Call<'_>) -> Answer<'_> {
     };
     // Its caller counts on having the lock, even on the way out with an exception.
     let waited = match installed::clock(call.py).is_some() {
-        true => line_up(call, None, false, is_free).map(drop),
+        true => line_up(call, None, AlsoFreedBy::Nothing, is_free).map(drop),
         false => Ok(()),
     };
     let restored = call.original();
@@ -191,7 +255,7 @@ fn get(call: Call<'_>) -> Answer<'_> {
     if let Some(item) = attempt()? {
         return Ok(item);
     }
-    match line_up(call, timeout, false, attempt)? {
+    match line_up(call, timeout, AlsoFreedBy::Nothing, attempt)? {
         Turn::Got(item) => Ok(item),
         Turn::TimedOut => take_now(),
         Turn::Left(left) => call.original_with(&[&boolean(py, true), &left.into_bound_py_any(py)?]),
@@ -217,7 +281,7 @@ fn join(call: Call<'_>) -> Answer<'_> {
             .is_truthy()?
             .then_some(()))
     };
-    match line_up(call, timeout, true, attempt)? {
+    match line_up(call, timeout, AlsoFreedBy::AThreadsEnd, attempt)? {
         Turn::Got(()) => join_for(None),
         Turn::TimedOut => join_for(Some(0.0)),
         Turn::Left(left) => join_for(left),

@@ -2,8 +2,9 @@
 
 pub mod call;
 pub mod dates;
-mod elapsed;
+pub mod elapsed;
 mod forward;
+pub mod functions;
 pub mod layout;
 mod locks;
 pub mod site;

@@ -8,22 +8,27 @@ import os
 import select
 import subprocess
 import time
-import weakref
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from .._native import Claim, await_process, deadline_after, real_time, wait_ready, watch_process
+from .._native import (
+    LONGEST_POLL,
+    Claim,
+    await_process,
+    deadline_after,
+    real_time,
+    wait_ready,
+    watch_process,
+)
+from . import pipes
 from .loops import is_preloaded
+from .threads import is_main_thread
 
 Method = Callable[..., Any]
 
-# For each of asyncio's children: the claim on its next output, or None once that has come.
-_requests: weakref.WeakKeyDictionary[Any, Claim | None] = weakref.WeakKeyDictionary()
 # For each child that was last seen running: when that was, and the claim on its end.
 _polls: dict[int, tuple[float, Claim | None]] = {}
-# Two looks at a child that are further apart than this, in seconds, are not a polling loop.
-_LONGEST_POLL = 5
 
 
 def _awaiting(pid: int | None) -> AbstractContextManager[object]:
@@ -53,10 +58,11 @@ def poll(original: Method, pid: int, options: int, /) -> Any:
     answer = original(pid, options)
     if answer[0]:
         _polls.pop(pid, None)
+        pipes.forget(answer[0])
     elif not is_preloaded():
         now = time.monotonic()
         last, claim = _polls.get(pid, (now, None))
-        if claim is None and 0 < now - last <= _LONGEST_POLL:
+        if claim is None and 0 < now - last <= LONGEST_POLL:
             claim = await_process(max(pid, 0), f"child process {pid}", True)
         _polls[pid] = now, claim
     return answer
@@ -65,8 +71,6 @@ def poll(original: Method, pid: int, options: int, /) -> Any:
 def forget_all() -> None:
     """For when the clock changes."""
     _polls.clear()
-    if _requests:
-        _requests.clear()
 
 
 def communicate(original: Method, child: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -87,43 +91,27 @@ def watch_async(original: Method, /, *args: Any) -> Any:
         return original(*args)
 
 
-def _child_behind(pipe: object) -> Any:
-    return getattr(getattr(pipe, "_protocol", None), "proc", None)
+def await_other_processes(timeout: float | None) -> Claim | None:
+    """For a wait on what `multiprocessing` shares between processes, if there are any.
 
-
-def _ask(child: Any) -> None:
-    if child is not None and child.get_returncode() is None and not is_preloaded():
-        pid = child.get_pid()
-        _requests[child] = await_process(pid, f"output from child process {pid}", True)
-
-
-def write_async(original: Method, pipe: Any, /, data: bytes) -> Any:
-    """Input for one of asyncio's children is a request."""
-    _ask(_child_behind(pipe))
-    return original(pipe, data)
-
-
-def read_async(original: Method, reader: Any, /, func_name: str) -> Any:
-    """So is its start, once something waits for its first output."""
-    child = _child_behind(reader._transport)
-    if child is not None and child not in _requests:
-        _ask(child)
-    return original(reader, func_name)
-
-
-def hear_async(original: Method, child: Any, /, *args: Any) -> Any:
-    """Output from one of asyncio's children, or its end, is the answer."""
-    _requests[child] = None
-    return original(child, *args)
-
-
-def wait_for_connections(
-    original: Method, /, object_list: Any, timeout: float | None = None
-) -> Any:
-    """multiprocessing.connection.wait. An idle pool waits here too, but with no timeout."""
+    An idle pool's threads wait on those too, but with no timeout.
+    """
     has_others = multiprocessing.parent_process() or vars(multiprocessing.process)["_children"]
-    with _awaiting(None) if timeout and has_others else contextlib.nullcontext():
-        return original(object_list, timeout)
+    if has_others and (timeout or (timeout is None and is_main_thread())) and not is_preloaded():
+        return await_process(0, "another process", False)
+    return None
+
+
+def wait_for_connections(original: Method, objects: Any, timeout: float | None, /) -> Any:
+    """multiprocessing.connection.wait"""
+    with await_other_processes(timeout) or contextlib.nullcontext():
+        return original(objects, timeout)
+
+
+def receive(original: Method, /, *args: Any) -> Any:
+    """Connection._recv_bytes"""
+    with await_other_processes(None) or contextlib.nullcontext():
+        return original(*args)
 
 
 def wait_for_pool(original: Method, /, *args: Any, **kwargs: Any) -> Any:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
+import operator
 import select
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from .._errors import Error
-from .._native import deadline_after, poll_registrations, wait_ready
-from . import main_task
+from .._native import deadline_after, poll_registrations, valid_seconds, wait_ready
+from . import main_task, pipes
 from .loops import adopt_running
 
 Found = TypeVar("Found")
+# poll and epoll take a C int.
+_MOST_MILLISECONDS = 2**31 - 1
 
 
 def _look_until(
@@ -19,12 +23,15 @@ def _look_until(
     watches: Callable[[], Iterable[tuple[int, int]]],
     seconds: float | None,
     is_any: Callable[[Any], bool] = bool,
+    watched: Callable[[], Iterable[tuple[int, int]]] | None = None,
 ) -> Found:
+    """`watched` is what `watches` stand for, where that differs."""
     deadline_ns = deadline_after(seconds)
     while not is_any(found := look()):
         try:
-            if not wait_ready(list(watches()), deadline_ns, main_task.still_waits()):
-                break
+            with pipes.awaiting((watched or watches)()):
+                if not wait_ready(list(watches()), deadline_ns, main_task.still_waits()):
+                    break
         except Error as error:
             if not main_task.raise_in_trio(error):
                 raise
@@ -32,13 +39,14 @@ def _look_until(
     return found
 
 
-def _is_wait(timeout: object) -> bool:
+def _is_wait(timeout: object, longest: float = math.inf) -> bool:
     """False for a call that returns at once, or that the builtin will refuse."""
-    return timeout is None or (isinstance(timeout, (int, float)) and 0 < timeout < 2**63 / 1e9)
+    return timeout is None or 0 < (valid_seconds(timeout) or 0) <= longest
 
 
-def _forever_if_negative(timeout: Any) -> Any:
-    return None if isinstance(timeout, (int, float)) and timeout < 0 else timeout
+def _forever_if_negative(timeout: Any, longest: float) -> Any:
+    number = operator.index(timeout) if hasattr(timeout, "__index__") else timeout
+    return None if isinstance(number, (int, float)) and -longest <= number < 0 else timeout
 
 
 def select_lists(original: Callable[..., Any], *args: Any) -> Any:
@@ -59,24 +67,29 @@ def select_lists(original: Callable[..., Any], *args: Any) -> Any:
 
 def poll(original: Callable[..., Any], poller: Any, milliseconds: Any = None, /) -> Any:
     """select.poll().poll"""
-    milliseconds = _forever_if_negative(milliseconds)
-    if not _is_wait(milliseconds):
+    milliseconds = _forever_if_negative(milliseconds, _MOST_MILLISECONDS + 1)
+    if not _is_wait(milliseconds, _MOST_MILLISECONDS):
         return original(poller, milliseconds)
-    seconds = None if milliseconds is None else milliseconds / 1000
+    seconds = None if milliseconds is None else float(milliseconds) / 1000
     return _look_until(lambda: original(poller, 0), poll_registrations(poller).items, seconds)
 
 
 def epoll(
-    original: Callable[..., Any], poller: Any, timeout: Any = None, maxevents: int = -1
+    original: Callable[..., Any], poller: Any, /, timeout: Any = None, maxevents: int = -1
 ) -> Any:
     """select.epoll.poll"""
-    timeout = _forever_if_negative(timeout)
-    if not _is_wait(timeout):
+    timeout = _forever_if_negative(timeout, (_MOST_MILLISECONDS + 1) / 1000)
+    if not _is_wait(timeout, _MOST_MILLISECONDS / 1000):
         return original(poller, timeout, maxevents)
     if adopt_running():
         return original(poller, 0, maxevents)
-    watches = [(poller.fileno(), select.POLLIN)]
-    return _look_until(lambda: original(poller, 0, maxevents), lambda: watches, timeout)
+    descriptor = poller.fileno()
+    return _look_until(
+        lambda: original(poller, 0, maxevents),
+        lambda: [(descriptor, select.POLLIN)],
+        timeout,
+        watched=lambda: pipes.in_epoll(descriptor),
+    )
 
 
 def kqueue(

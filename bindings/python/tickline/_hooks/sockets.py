@@ -43,7 +43,7 @@ def timeout_of(sock: Socket) -> float | None:
 
 @contextlib.contextmanager
 def not_blocking(sock: Socket) -> Iterator[None]:
-    """Makes calls on `sock`, which has a timeout, return at once."""
+    """Makes calls on `sock` return at once."""
     key = id(sock)
     with _lending:
         timeout, calls = _lent.get(key) or (Socket.gettimeout(sock), 0)
@@ -76,18 +76,21 @@ def receive(original: Callable[..., Any], sock: Socket, *args: Any, **kwargs: An
         if timeout is not None:
             wait(sock, POLLIN, deadline_after(timeout))
         else:
-            _wait_as_the_kernel_would(sock)
+            _wait_as_the_kernel_would(sock, POLLIN, _option_seconds(sock, socket.SO_RCVTIMEO))
     received = original(sock, *args, **kwargs)
     exchanges.received(sock)
     return received
 
 
-def _wait_as_the_kernel_would(sock: Socket) -> None:
-    """A blocking socket may still have a timeout, as the option SO_RCVTIMEO."""
-    option = Socket.getsockopt(sock, socket.SOL_SOCKET, socket.SO_RCVTIMEO, _TIMEVAL.size)
-    seconds, microseconds = _TIMEVAL.unpack(option)
-    deadline_ns = deadline_after(seconds + microseconds / 1e6 or None)
-    if not wait_ready([(Socket.fileno(sock), POLLIN)], deadline_ns):
+def _option_seconds(sock: Socket, option: int) -> float | None:
+    """A blocking socket may still have a timeout, as the option SO_RCVTIMEO or SO_SNDTIMEO."""
+    value = Socket.getsockopt(sock, socket.SOL_SOCKET, option, _TIMEVAL.size)
+    seconds, microseconds = _TIMEVAL.unpack(value)
+    return float(seconds + microseconds / 1e6) or None
+
+
+def _wait_as_the_kernel_would(sock: Socket, event: int, seconds: float | None) -> None:
+    if not wait_ready([(Socket.fileno(sock), event)], deadline_after(seconds)):
         raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
 
 
@@ -96,9 +99,11 @@ def _would_wait(
 ) -> bool:
     if name not in _FLAGS_AT:
         return True
-    if not args and not kwargs:
+    if not args and "buffer" not in kwargs:
         return False
     if name == "recv" and not (isinstance(args[0], int) and args[0] > 0):
+        return False
+    if name == "recv_into" and not memoryview(args[0] if args else kwargs["buffer"]).nbytes:
         return False
     flags = args[_FLAGS_AT[name]] if len(args) > _FLAGS_AT[name] else kwargs.get("flags", 0)
     # With a timeout, CPython waits whatever the flags.
@@ -116,6 +121,10 @@ def send(original: Callable[..., Any], sock: Socket, *args: Any) -> Any:
     exchanges.sent(sock)
     if timeout := timeout_of(sock):
         wait(sock, POLLOUT, deadline_after(timeout))
+    elif timeout is None and (seconds := _option_seconds(sock, socket.SO_SNDTIMEO)):
+        _wait_as_the_kernel_would(sock, POLLOUT, seconds)
+        with not_blocking(sock):
+            return original(sock, *args)
     return original(sock, *args)
 
 
@@ -123,13 +132,14 @@ def send_all(original: Callable[..., Any], sock: Socket, data: Any, flags: int =
     """sendall, whose timeout is for all of the data."""
     exchanges.sent(sock)
     timeout = timeout_of(sock)
-    if not timeout:
+    if not timeout and not (timeout is None and _option_seconds(sock, socket.SO_SNDTIMEO)):
         return original(sock, data, flags)
     deadline_ns = deadline_after(timeout)
     with memoryview(data) as view, view.cast("B") if view.nbytes else view as octets:
         sent = 0
         while True:
-            wait(sock, POLLOUT, deadline_ns)
+            if timeout:
+                wait(sock, POLLOUT, deadline_ns)
             sent += Socket.send(sock, octets[sent:], flags)
             if sent >= view.nbytes:
                 return None

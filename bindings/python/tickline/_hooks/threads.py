@@ -42,6 +42,11 @@ def start(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         raise
 
 
+def is_main_thread() -> bool:
+    """Whether the caller is the thread that the program began on."""
+    return threading.get_ident() == threading.main_thread().ident
+
+
 def adopt_existing() -> None:
     """Counts the threads that already wait, since the block may hand them work."""
     this = threading.current_thread()

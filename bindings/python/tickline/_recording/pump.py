@@ -12,10 +12,8 @@ import contextvars
 from collections.abc import Callable
 from typing import Any
 
+from .._native import MOST_TURNS_TO_SETTLE
 from .session import Session, current, outside
-
-# A task that spins on `sleep(0)` never settles, and must not starve the one it waits for.
-_MOST_ROUNDS = 200
 
 
 class Pump(abc.ABC):
@@ -46,7 +44,7 @@ class Pump(abc.ABC):
         self._is_scheduled = False
         was_stirred, self._is_stirred = self._is_stirred, False
         self._rounds = self._rounds + 1 if was_stirred else 0
-        if self._rounds % _MOST_ROUNDS == 0:
+        if self._rounds % MOST_TURNS_TO_SETTLE == 0:
             self.give_next()
         if was_stirred:
             self.schedule()
