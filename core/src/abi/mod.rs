@@ -4,9 +4,12 @@
 //! Their locks cannot wake each other's threads, so a handle starts with a table of functions, and
 //! every call goes through it to the copy that made the handle.
 
+mod arguments;
 mod calls;
+mod engine;
 #[cfg(feature = "recording")]
 mod session;
+mod sharing;
 mod status;
 mod types;
 mod unrecorded;

@@ -6,36 +6,27 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 
-use super::calls::{PLAIN, argument, date_ns, get_date, output, text, with_callback};
+use super::arguments::{argument, bytes, output, required, text, unknown_flags, words};
+use super::calls::table;
+use super::engine::Engine;
 use super::status::{Failure, guard};
 use super::types::*;
 use super::{Clock, Handle, Status, Table, unrecorded};
-use crate::INVALID_NS;
-use crate::clock::Clock as _;
+use crate::clock::Callback;
 use crate::error::{Error, Result};
 use crate::event::TimerId;
 use crate::recording::{RecordOptions, Redaction, Value};
 use crate::session::Session;
+use crate::wall::Fault;
 
 const SESSION: Table = Table {
-    now_ns,
-    wall_now,
-    host_wall_now,
-    wall_fault,
-    seed,
-    sleep_until,
-    sleep_until_wall,
-    timer_at,
-    timer_every,
-    timer_at_wall,
-    timer_cancel,
     record_input,
     record_checkpoint,
     record_draw,
     record_effect,
     record_finish,
     replay_run,
-    ..PLAIN
+    ..table::<Session>()
 };
 
 static RECORDING: Table = SESSION;
@@ -96,41 +87,56 @@ impl Handle {
     }
 }
 
+impl Engine for Session {
+    fn of(handle: &Handle) -> &Self {
+        let owned = handle.session.as_ref();
+        &owned.expect("these tables are a session's").0
+    }
+    fn now_ns(&self) -> i64 {
+        crate::Clock::now_ns(self)
+    }
+    fn wall_ns(&self) -> i128 {
+        crate::Clock::wall_ns(self)
+    }
+    fn host_wall_ns(&self, host: &str) -> Result<i128> {
+        self.host_wall_ns(host)
+    }
+    fn fault(&self, host: &str, fault: &Fault) -> Result<()> {
+        self.fault(host, fault)
+    }
+    fn seed(&self) -> u64 {
+        self.seed()
+    }
+    fn sleep_until(&self, deadline_ns: i64) -> Result<()> {
+        self.sleep_until_blocking(deadline_ns)
+    }
+    fn sleep_until_wall(&self, wall_ns: i128) -> Result<()> {
+        self.sleep_until_wall_blocking(wall_ns)
+    }
+    fn timer_at(&self, deadline_ns: i64, callback: Callback) -> Result<TimerId> {
+        self.timer_at(deadline_ns, callback.into_fn())
+    }
+    fn timer_every(&self, period_ns: i64, callback: Callback) -> Result<TimerId> {
+        self.timer_every(period_ns, callback.into_fn())
+    }
+    fn timer_at_wall(&self, wall_ns: i128, callback: Callback) -> Result<TimerId> {
+        self.timer_at_wall(wall_ns, callback.into_fn())
+    }
+    fn cancel(&self, id: TimerId) -> bool {
+        self.cancel(id)
+    }
+}
+
 /// A clone, since a callback may free the handle.
 unsafe fn session(clock: Clock) -> Session {
-    (*clock)
-        .session
-        .as_ref()
-        .expect("these tables are a session's")
-        .0
-        .clone()
-}
-
-unsafe fn required<'a>(pointer: *const c_char, name: &str) -> Result<&'a str, Failure> {
-    if pointer.is_null() {
-        Err(Failure::null(name))
-    } else {
-        Ok(text(pointer, name)?)
-    }
-}
-
-unsafe fn bytes<'a>(data: *const c_void, size: usize, name: &str) -> Result<&'a [u8], Failure> {
-    match size {
-        0 => Ok(&[]),
-        _ if data.is_null() => Err(Failure::null(name)),
-        _ => Ok(std::slice::from_raw_parts(data.cast(), size)),
-    }
+    Session::of(&*clock).clone()
 }
 
 unsafe fn redaction(options: &tickline_record_options) -> Result<Redaction> {
     let mut rules = match options.flags {
         0 => Redaction::default(),
         TICKLINE_RECORD_NO_REDACTION => Redaction::off(),
-        flags => {
-            return Err(Error::InvalidInput(format!(
-                "{flags:#x} holds a flag that is not known"
-            )));
-        }
+        flags => return Err(unknown_flags(flags)),
     };
     let lists = [
         options.secret_names,
@@ -142,8 +148,7 @@ unsafe fn redaction(options: &tickline_record_options) -> Result<Redaction> {
             .into_iter()
             .zip([Redaction::name, Redaction::value, Redaction::pattern])
     {
-        let words = (0..).map_while(|index| (!list.is_null()).then(|| *list.add(index)));
-        for word in words.take_while(|word| !word.is_null()) {
+        for word in words(list) {
             rules = add(rules, text(word, "options")?)?;
         }
     }
@@ -197,86 +202,6 @@ pub(super) unsafe fn record_open(
 /// Each pointer is NULL or valid.
 pub unsafe fn replay_open(path: *const c_char, out: *mut *mut Handle) -> Status {
     open(path, out, Session::replay)
-}
-
-unsafe extern "C" fn now_ns(clock: Clock) -> i64 {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| session(clock).now_ns()))
-        .unwrap_or(INVALID_NS)
-}
-
-unsafe extern "C" fn wall_now(clock: Clock, seconds: *mut i64, nanoseconds: *mut u32) -> Status {
-    get_date(seconds, nanoseconds, || Ok(session(clock).wall_ns()))
-}
-
-unsafe extern "C" fn host_wall_now(
-    clock: Clock,
-    host: *const c_char,
-    seconds: *mut i64,
-    nanoseconds: *mut u32,
-) -> Status {
-    get_date(seconds, nanoseconds, || {
-        session(clock).host_wall_ns(text(host, "host")?)
-    })
-}
-
-unsafe extern "C" fn seed(clock: Clock, out: *mut u64) -> Status {
-    guard(|| {
-        output(out, "out")?.write(session(clock).seed());
-        Ok(())
-    })
-}
-
-unsafe extern "C" fn wall_fault(clock: Clock, host: *const c_char, fault: *const c_char) -> Status {
-    guard(|| Ok(session(clock).fault(text(host, "host")?, &required(fault, "fault")?.parse()?)?))
-}
-
-unsafe extern "C" fn sleep_until(clock: Clock, deadline_ns: i64) -> Status {
-    guard(|| Ok(session(clock).sleep_until_blocking(deadline_ns)?))
-}
-
-unsafe extern "C" fn sleep_until_wall(clock: Clock, seconds: i64, nanoseconds: u32) -> Status {
-    guard(|| Ok(session(clock).sleep_until_wall_blocking(date_ns(seconds, nanoseconds)?)?))
-}
-
-unsafe extern "C" fn timer_at(
-    clock: Clock,
-    deadline_ns: i64,
-    callback: &tickline_callback,
-    id: *mut u64,
-) -> Status {
-    with_callback(callback, id, |callback| {
-        session(clock).timer_at(deadline_ns, callback.into_fn())
-    })
-}
-
-unsafe extern "C" fn timer_every(
-    clock: Clock,
-    period_ns: i64,
-    callback: &tickline_callback,
-    id: *mut u64,
-) -> Status {
-    with_callback(callback, id, |callback| {
-        session(clock).timer_every(period_ns, callback.into_fn())
-    })
-}
-
-unsafe extern "C" fn timer_at_wall(
-    clock: Clock,
-    seconds: i64,
-    nanoseconds: u32,
-    callback: &tickline_callback,
-    id: *mut u64,
-) -> Status {
-    with_callback(callback, id, |callback| {
-        session(clock).timer_at_wall(date_ns(seconds, nanoseconds)?, callback.into_fn())
-    })
-}
-
-unsafe extern "C" fn timer_cancel(clock: Clock, id: u64) -> Status {
-    guard(|| {
-        session(clock).cancel(TimerId(id));
-        Ok(())
-    })
 }
 
 unsafe extern "C" fn record_input(
