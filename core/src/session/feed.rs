@@ -1,6 +1,6 @@
 //! Drives a replay: advances to each event from outside, and hands it to the engine.
 
-use super::{Mode, SLEEP, Session};
+use super::{Mode, SLEEP, Session, refusals};
 use crate::driver::Goal;
 use crate::error::{Error, Result};
 use crate::recording::{Due, Entry, Event, Replayed, Replayer, Turn, Value};
@@ -52,6 +52,7 @@ impl Session {
     pub(super) fn feed_until(&self, replayer: &Replayer, sleep: u64) -> Result<()> {
         let stuck = || replayer.diverge("nothing: the engine is in a blocking sleep");
         loop {
+            self.repeat_refusal(|| refusals::timer(sleep))?;
             let is_input = |entry: Option<&Entry>| {
                 entry.is_some_and(|entry| matches!(entry.event, Event::Input { .. }))
             };
@@ -105,7 +106,10 @@ impl Session {
     fn deliver(&self, replayer: &Replayer, turn: Turn, handler: Handler<'_>) -> Result<()> {
         match turn {
             Turn::Input { name, value } => handler(&name, value)?,
-            Turn::Fault { host, fault } => self.scheduler().wall(&*host)?.apply(&fault.parse()?)?,
+            // The recorded clock took it, but had faults from elsewhere that this one lacks.
+            Turn::Fault { host, fault } => {
+                drop(self.scheduler().wall(&*host)?.apply(&fault.parse()?))
+            }
             Turn::Fire { timer, deadline_ns } => {
                 self.fire(timer, deadline_ns.unwrap_or(replayer.now_ns()))
             }

@@ -1,6 +1,7 @@
 //! A clock through which an engine is recorded or replayed, with no change to the engine's code.
 
 mod feed;
+mod refusals;
 mod tasks;
 mod timers;
 
@@ -161,13 +162,16 @@ impl Session {
 
     /// Puts a fault on the wall of `host`, or with `""` on the common one, and records it.
     pub fn fault(&self, host: &str, fault: &Fault) -> Result<()> {
+        let call = || format!("fault {fault} on {host:?}");
         match &self.0.mode {
-            Mode::Replay(replayer) => self.repeat_fault(replayer, host, fault),
-            Mode::Record(recorder) => {
-                self.scheduler().wall(host)?.apply(fault)?;
-                recorder.fault(host, &fault.to_string());
-                Ok(())
+            Mode::Replay(replayer) => {
+                self.repeat_refusal(call)?;
+                self.repeat_fault(replayer, host, fault)
             }
+            Mode::Record(recorder) => (self.scheduler().wall(host))
+                .and_then(|wall| wall.apply(fault))
+                .map(|()| recorder.fault(host, &fault.to_string()))
+                .inspect_err(|error| self.record_refusal(&call(), error)),
         }
     }
 

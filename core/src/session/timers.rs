@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Mode, Session};
+use super::{Mode, Session, refusals};
 use crate::Class;
 use crate::clock::{Scheduler, Timer, checked_period};
 use crate::error::Result;
@@ -54,7 +54,7 @@ impl Session {
         wall_ns: i128,
         callback: impl FnMut(i64) + Send + 'static,
     ) -> Result<TimerId> {
-        let due = Due::At(checked_time(wall_ns)?);
+        let due = due_at_date(wall_ns);
         self.arm("wall timer", due, Box::new(callback), |clock, timer| {
             clock.own_wall().arm(wall_ns, timer)
         })
@@ -87,7 +87,9 @@ impl Session {
             armed.callback = Some(callback);
             pending.ids.insert(recorded, id);
             pending.timers.insert(id, armed);
-            return Ok(id);
+            drop(pending);
+            let refused = self.repeat_refusal(|| refusals::timer(recorded));
+            return refused.map(|()| id).inspect_err(|_| _ = self.cancel(id));
         }
         pending.timers.insert(id, armed);
         drop(pending);
@@ -107,7 +109,10 @@ impl Session {
             }
             callback(deadline_ns);
         });
-        let real = arm_real(self.scheduler(), fire).inspect_err(|_| _ = self.cancel(id))?;
+        let real = arm_real(self.scheduler(), fire).inspect_err(|error| {
+            self.record_refusal(&refusals::timer(recorded), error);
+            self.cancel(id);
+        })?;
         if let Some(armed) = self.0.pending.lock().timers.get_mut(&id) {
             armed.real = Some(real);
         }
@@ -143,14 +148,15 @@ impl Session {
 
     /// Blocks until now reaches `deadline_ns`, running the timers that come due.
     pub fn sleep_until_blocking(&self, deadline_ns: i64) -> Result<()> {
-        self.block("blocking sleep", deadline_ns.into(), |clock| {
+        let due = Due::At(checked_time(deadline_ns.into())?);
+        self.block("blocking sleep", due, |clock| {
             clock.sleep_until_blocking(deadline_ns)
         })
     }
 
     /// Blocks until this process's wall reaches `wall_ns`, running the timers that come due.
     pub fn sleep_until_wall_blocking(&self, wall_ns: i128) -> Result<()> {
-        self.block("wall sleep", wall_ns, |clock| {
+        self.block("wall sleep", due_at_date(wall_ns), |clock| {
             clock.own_wall().wait_until(wall_ns, &mut ()).map(drop)
         })
     }
@@ -158,15 +164,16 @@ impl Session {
     fn block(
         &self,
         name: &str,
-        until_ns: i128,
+        due: Due,
         wait: impl FnOnce(&Scheduler) -> Result<()>,
     ) -> Result<()> {
-        let due = Due::At(checked_time(until_ns)?);
         match &self.0.mode {
             Mode::Replay(replayer) => self.feed_until(replayer, replayer.arm(name, due)?),
             Mode::Record(recorder) => {
                 let timer = recorder.arm(name, due);
-                wait(self.scheduler()).map(|()| recorder.fire(timer))
+                wait(self.scheduler())
+                    .map(|()| recorder.fire(timer))
+                    .inspect_err(|error| self.record_refusal(&refusals::timer(timer), error))
             }
         }
     }
@@ -193,4 +200,9 @@ impl Session {
             armed.callback = callback.take();
         }
     }
+}
+
+/// A wall goes further than the format's times, which stop at their ends.
+fn due_at_date(wall_ns: i128) -> Due {
+    Due::At(wall_ns.clamp((i64::MIN + 1).into(), i64::MAX.into()) as i64)
 }
