@@ -10,11 +10,13 @@ VENV := .tools/venv
 PARTS := core
 include $(filter-out make/core.mk,$(sort $(wildcard make/*.mk))) make/core.mk
 
-.PHONY: build test lint bench clean
+.PHONY: build test lint bench stress clean
 build: $(PARTS:%=build-%)
 test: $(PARTS:%=test-%)
 lint: $(PARTS:%=lint-%)
 bench: $(PARTS:%=bench-%)
+# The long forms of tests that `make test` runs briefly.
+stress: $(STRESS)
 
 clean:
 	rm -rf target build dist .tools node_modules

@@ -1,5 +1,5 @@
 # The core, the C ABI, and the tests that cross languages.
-.PHONY: build-core test-core test-rust test-across lint-core bench-core header demo
+.PHONY: build-core test-core test-rust test-across lint-core bench-core stress-core header demo
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
@@ -20,7 +20,7 @@ build/%: %.c include/tickline.h tests/abi/check.h | build-core
 	@mkdir -p $(@D)
 	$(CC) -std=c99 -D_GNU_SOURCE $(CFLAGS) $(C_WARNINGS) -Iinclude -Itests/abi $< -o $@ $(LINK_TICKLINE)
 
-build/%: %.cpp include/tickline.h | build-core
+build/%: %.cpp include/tickline.h include/tickline.hpp | build-core
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(CXXFLAGS) $(C_WARNINGS) -Iinclude $< -o $@ $(LINK_TICKLINE)
 
@@ -39,6 +39,11 @@ test-rust: build-preload
 test-across: build-core build-preload build-python build-node $(C_TEST_PROGRAMS)
 	cargo build -p tickline-tests
 	$(VENV)/bin/python -m pytest -q tests/abi tests/conformance tests/sharing
+
+STRESS += stress-core
+stress-core: build/tests/abi/test_random_calls
+	$< 100000
+	FUZZ_SCALE=50 cargo test -p tickline --test fuzz
 
 lint-core:
 	cargo fmt --all --check

@@ -11,6 +11,10 @@ const SECOND_NS: i128 = 1_000_000_000;
 const DAY_NS: i128 = 86_400 * SECOND_NS;
 /// The calendar repeats itself every 400 years.
 const CYCLE_NS: i128 = 146_097 * DAY_NS;
+/// jiff's dates end a little short of the years -9999 and 9999.
+const FAR_YEAR: i64 = 9600;
+/// jiff reads no more days than this.
+const MOST_DAYS: u64 = 7_304_484;
 
 /// Reads a duration such as `90s`, `1h30m`, `1h 30m`, `-1.5s`, `2d` or `PT1H`, in nanoseconds.
 /// A day is 24 hours.
@@ -44,6 +48,14 @@ pub fn parse_duration(text: &str) -> Result<i128> {
         return Err(refuse("M could be minutes or months; write 5m or 30d"));
     }
     let typed = with_leading_zero(&typed.to_lowercase());
+    if let Some((days, rest)) = typed.split_once('d')
+        && let Ok(days) = days.parse::<i64>()
+        && days.unsigned_abs() > MOST_DAYS
+    {
+        let rest_ns = parse_duration(&format!("0d{rest}"))
+            .map_err(|_| refuse("write it like 90s, 1h30m or 2d"))?;
+        return Ok(i128::from(days) * DAY_NS + i128::from(days.signum()) * rest_ns);
+    }
     // jiff takes fractions only of hours and less.
     let mut days = ["days", "day", "d"]
         .into_iter()
@@ -107,6 +119,11 @@ fn read_date(typed: &str) -> std::result::Result<i128, String> {
                 .into(),
         );
     }
+    if let Some((cycles, near)) = bring_near(typed) {
+        // The cause would speak of the other year.
+        let why = |_| "write it like 9999-12-31 or +012345-01-01T12:00:00Z".to_string();
+        return Ok(read_date(&near).map_err(why)? + i128::from(cycles) * CYCLE_NS);
+    }
     let typed = join_zone(typed);
     let example = |cause| format!("write it like 2030-01-01 or 2030-01-01T12:00:00Z ({cause})");
     let pieces = Pieces::parse(&typed).map_err(example)?;
@@ -125,6 +142,19 @@ fn read_date(typed: &str) -> std::result::Result<i128, String> {
         }
     };
     Ok(timestamp.map_err(example)?.as_nanosecond())
+}
+
+/// For a date in a far year: the same date some whole cycles nearer, and their number.
+fn bring_near(typed: &str) -> Option<(i64, String)> {
+    let (year, rest) = typed.split_at(typed.get(1..)?.find('-')? + 1);
+    let is_extended = year.starts_with(['+', '-']) && year.len() > 6;
+    let year: i64 = year
+        .parse()
+        .ok()
+        .filter(|_| is_extended || year.len() == 4)?;
+    let cycles = year / 400 - year.signum() * (FAR_YEAR / 400 - 1);
+    let is_far = (FAR_YEAR as u64..1 << 40).contains(&year.unsigned_abs());
+    is_far.then(|| (cycles, format!("{:+07}{rest}", year - 400 * cycles)))
 }
 
 /// Closes the gap in `12:00 +02:00`, `12:00 UTC` and `12:00 Europe/Paris`, and gives

@@ -163,3 +163,16 @@ fn any_date_can_be_written() {
     assert!(format_date(i128::MAX).ends_with(".884105727Z"));
     assert!(format_date(i128::MIN).ends_with(".115894272Z"));
 }
+
+#[test]
+fn a_far_date_reads_as_it_is_written() {
+    for (text, seconds) in [
+        ("9999-12-31T23:59:59Z", 253_402_300_799_i128),
+        // The ends of JavaScript's dates.
+        ("+275760-09-13T00:00:00Z", 8_640_000_000_000),
+        ("-271821-04-20T00:00:00Z", -8_640_000_000_000),
+    ] {
+        assert_eq!(parse_date(text).unwrap(), seconds * 1_000_000_000);
+        assert_eq!(format_date(seconds * 1_000_000_000), text);
+    }
+}

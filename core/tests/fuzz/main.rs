@@ -1,0 +1,8 @@
+//! Seeded random input for every parser that the core has. `make stress` runs many more rounds.
+
+mod mutation;
+#[cfg(feature = "recording")]
+mod recordings;
+#[cfg(feature = "recording")]
+mod secrets;
+mod texts;
