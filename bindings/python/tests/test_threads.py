@@ -330,6 +330,8 @@ def test_a_hold_keeps_time_still():
     ids=["sleep", "lock", "queue", "select"],
 )
 def test_ctrl_c_interrupts_a_wait(wait):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # `make test &` ignores it.
+
     def interrupt():
         tickline.real.sleep(0.05)
         os.kill(os.getpid(), signal.SIGINT)

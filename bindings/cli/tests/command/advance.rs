@@ -1,6 +1,6 @@
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Stdio};
 
 use rustix::process::Signal;
@@ -122,6 +122,14 @@ fn a_program_that_fails_meanwhile_is_reported() {
 fn start_endless_advance(sandbox: &Sandbox, errors: Stdio) -> Child {
     sandbox.detach("a", TICKER);
     let mut command = sandbox.command("advance t 50000d");
+    // Under `make test &`, Ctrl-C is ignored.
+    let heed = || {
+        // SAFETY: it takes plain integers.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe { command.pre_exec(heed) };
     let advance = command.stderr(errors).spawn().unwrap();
     wait_until(|| sandbox.json("clock t")["now"] != START);
     advance
