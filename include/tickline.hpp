@@ -9,7 +9,10 @@
 #include <chrono>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <exception>
+#include <memory>
+#include <new>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -132,21 +135,38 @@ void run_callbacks(Call &&call) {
 }
 
 template <class Function>
+void fire(Function &function, [[maybe_unused]] int64_t deadline_ns) noexcept {
+  static_assert(std::is_invocable_v<Function &, Time> || std::is_invocable_v<Function &>,
+                "a callback takes its deadline as a tickline::Time, or nothing");
+  catch_for_caller([&] {
+    if constexpr (std::is_invocable_v<Function &, Time>) {
+      function(Time(std::chrono::nanoseconds(deadline_ns)));
+    } else {
+      function();
+    }
+  });
+}
+
+template <bool Repeats, class Function>
 tickline_callback callback(Function &&function) {
   using Kept = std::decay_t<Function>;
-  static_assert(std::is_invocable_v<Kept &, Time> || std::is_invocable_v<Kept &>,
-                "a callback takes its deadline as a tickline::Time, or nothing");
-  const auto fire = [](void *user, [[maybe_unused]] int64_t deadline_ns) noexcept {
-    catch_for_caller([&] {
-      if constexpr (std::is_invocable_v<Kept &, Time>) {
-        (*static_cast<Kept *>(user))(Time(std::chrono::nanoseconds(deadline_ns)));
-      } else {
-        (*static_cast<Kept *>(user))();
-      }
-    });
-  };
-  const auto drop = [](void *user) noexcept { delete static_cast<Kept *>(user); };
-  return {fire, new Kept(std::forward<Function>(function)), drop};
+  // A small one travels in the pointer itself, unless it must keep its state between calls.
+  if constexpr (!Repeats && std::is_trivially_copyable_v<Kept> && sizeof(Kept) <= sizeof(void *)) {
+    const auto call = [](void *user, int64_t deadline_ns) noexcept {
+      alignas(void *) unsigned char bytes[sizeof user];
+      std::memcpy(bytes, &user, sizeof user);
+      fire(*std::launder(reinterpret_cast<Kept *>(bytes)), deadline_ns);
+    };
+    alignas(void *) unsigned char bytes[sizeof(void *)] = {};
+    ::new (bytes) Kept(std::forward<Function>(function));
+    void *user;
+    std::memcpy(&user, bytes, sizeof user);
+    return {call, user, nullptr};
+  } else {
+    const auto call = [](void *user, int64_t deadline_ns) noexcept { fire(*static_cast<Kept *>(user), deadline_ns); };
+    const auto drop = [](void *user) noexcept { delete static_cast<Kept *>(user); };
+    return {call, new Kept(std::forward<Function>(function)), drop};
+  }
 }
 
 // A null character would silently cut the text short.
@@ -155,25 +175,8 @@ inline const char *text(const std::string &string) {
   throw Error(TICKLINE_INVALID_ARGUMENT, "a null character follows \"" + string + "\"");
 }
 
-// One reference to a clock.
-class Reference {
- public:
-  Reference() noexcept = default;
-  explicit Reference(tickline_clock *owned) noexcept : clock_(owned) {}
-  Reference(const Reference &other) {
-    if (other.clock_) check(tickline_clock_clone(other.clock_, &clock_));
-  }
-  Reference(Reference &&other) noexcept : clock_(std::exchange(other.clock_, nullptr)) {}
-  Reference &operator=(Reference other) noexcept {
-    std::swap(clock_, other.clock_);
-    return *this;
-  }
-  ~Reference() { tickline_clock_free(clock_); }
-  tickline_clock *get() const noexcept { return clock_; }
-
- private:
-  tickline_clock *clock_ = nullptr;
-};
+// Counted here, so that a timer's copy of it makes no call into the library.
+using Reference = std::shared_ptr<tickline_clock>;
 
 }  // namespace detail
 
@@ -291,7 +294,7 @@ class Clock {
   }
   template <class Function>
   Timer timer_every(detail::AnyDuration period, Function &&callback) const {
-    return arm(std::forward<Function>(callback), tickline_timer_every, period.ns);
+    return arm<true>(std::forward<Function>(callback), tickline_timer_every, period.ns);
   }
   template <class Function>
   Timer timer_at_wall(detail::AnyDate date, Function &&callback) const {
@@ -381,7 +384,7 @@ class Clock {
   }
 
  private:
-  explicit Clock(tickline_clock *owned) noexcept : clock_(owned) {}
+  explicit Clock(tickline_clock *owned) : clock_(owned, tickline_clock_free) {}
 
   template <class Function, class... Arguments>
   static tickline_clock *make(Function function, Arguments... arguments) {
@@ -402,11 +405,11 @@ class Clock {
     detail::run_callbacks([&] { return function(handle(), arguments...); });
   }
 
-  template <class Callback, class Function, class... Arguments>
+  template <bool Repeats = false, class Callback, class Function, class... Arguments>
   Timer arm(Callback &&callback, Function function, Arguments... arguments) const {
     Timer timer;
     timer.clock_ = clock_;
-    const tickline_callback kept = detail::callback(std::forward<Callback>(callback));
+    const tickline_callback kept = detail::callback<Repeats>(std::forward<Callback>(callback));
     detail::check(function(handle(), arguments..., kept, &timer.id_));
     return timer;
   }
