@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use tickline::{Clock, Runner, SystemClock, VirtualClock, os};
 
+fn time_each(units: u64, work: impl Fn()) -> f64 {
+    let start_ns = os::real_ns();
+    work();
+    (os::real_ns() - start_ns) as f64 / units as f64
+}
+
 /// The best time per unit of each of two contenders, over interleaved rounds.
 fn compare(title: &str, units: u64, rounds: u32, ours: impl Fn(), peer: impl Fn()) {
-    let time = |contender: &dyn Fn()| {
-        let start_ns = os::real_ns();
-        contender();
-        (os::real_ns() - start_ns) as f64 / units as f64
-    };
-    let rounds = (0..rounds).map(|_| (time(&ours), time(&peer)));
+    let rounds = (0..rounds).map(|_| (time_each(units, &ours), time_each(units, &peer)));
     let (ours, peer) = rounds.fold((f64::MAX, f64::MAX), |best, round| {
         (best.0.min(round.0), best.1.min(round.1))
     });
@@ -78,6 +79,39 @@ fn compare_sleeps(tasks: u64, sleeps: u64, has_io: bool) {
     );
 }
 
+/// As under `#[tokio::test]`, whose runtime is not ours.
+fn compare_advances(tasks: u64, sleeps: u64) {
+    let builder = || {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        builder.enable_all();
+        builder
+    };
+    let ours = || {
+        let clock = VirtualClock::new(0);
+        let sleeper = clock.clone();
+        let work = sleep_in_tasks(tasks, sleeps, move |duration| sleeper.sleep(duration));
+        let advance = clock.advance_until(work, Duration::from_secs(sleeps));
+        builder().build().unwrap().block_on(advance).unwrap();
+    };
+    let peer = || {
+        let runtime = builder().start_paused(true).build().unwrap();
+        runtime.block_on(sleep_in_tasks(tasks, sleeps, tokio::time::sleep));
+    };
+    let title = format!("{tasks} x {sleeps} sleeps, another's runtime");
+    compare(&title, tasks * sleeps, 15, ours, peer);
+}
+
+/// What it costs to see that no I/O is waiting, which law 2 needs before each timer.
+#[cfg(unix)]
+fn time_a_poll() {
+    use std::os::fd::AsFd;
+    let (idle, _writer) = std::io::pipe().unwrap();
+    let poll = |_| _ = os::wait_readable(idle.as_fd(), Some(Duration::ZERO));
+    let rounds = (0..100).map(|_| time_each(1000, || (0..1000).for_each(poll)));
+    let best = rounds.fold(f64::MAX, f64::min);
+    println!("{:<44} {best:>9.1}", "floor: a poll that does not wait");
+}
+
 fn compare_reads(title: &str, read: impl Fn() -> i64) {
     const READS: u64 = 20_000;
     let ours = || (0..READS).for_each(|_| _ = black_box(read()));
@@ -94,7 +128,12 @@ fn main() {
     for has_io in [false, true] {
         compare_sleeps(1, 10_000, has_io);
         compare_sleeps(10_000, 10, has_io);
+        compare_sleeps(1, 5, has_io);
     }
+    compare_advances(1, 1000);
+    compare_advances(1, 5);
+    #[cfg(unix)]
+    time_a_poll();
     let (virtual_clock, system_clock) = (VirtualClock::new(0), SystemClock::new());
     compare_reads("virtual now_ns, against Instant::now", || {
         black_box(&virtual_clock).now_ns()

@@ -1,9 +1,9 @@
 //! The system clock. These tests set no upper bound on real time.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use tickline::{Clock, Error, Goal, SystemClock, interval, os};
+use tickline::{Clock, Error, Goal, SystemClock, Timer, interval, os};
 
 const MS: i64 = 1_000_000;
 
@@ -58,6 +58,21 @@ fn a_wait_for_a_date_ends_at_that_date() {
     let date_ns = clock.wall_ns() + i128::from(3 * MS);
     clock.own_wall().wait_until(date_ns, &mut ()).unwrap();
     assert!(clock.wall_ns() >= date_ns);
+}
+
+#[test]
+fn timers_for_one_date_fire_in_arming_order_and_never_early() {
+    let clock = SystemClock::new();
+    let (date_ns, (sender, fired)) = (clock.wall_ns() + i128::from(50 * MS), mpsc::channel());
+    for number in 0..1000 {
+        let (sender, reader) = (sender.clone(), clock.clone());
+        let note = move |_| sender.send((number, reader.wall_ns() >= date_ns)).unwrap();
+        clock.own_wall().arm(date_ns, Timer::call(note)).unwrap();
+    }
+    while clock.pending() > 0 {
+        clock.sleep_until_blocking(clock.now_ns() + MS).unwrap();
+    }
+    assert!(fired.try_iter().eq((0..1000).map(|number| (number, true))));
 }
 
 #[test]

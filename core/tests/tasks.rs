@@ -339,6 +339,38 @@ async fn a_hold_covers_a_blocking_task_in_an_advance() {
     assert_eq!(*log.lock().unwrap(), [("work", 10), ("next timer", 11)]);
 }
 
+fn compute_for(duration_ns: i64) {
+    let start_ns = tickline::os::real_ns();
+    while tickline::os::real_ns() - start_ns < duration_ns {}
+}
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn a_blocking_task_runs_before_the_next_timer_of_an_advance() {
+    let clock = VirtualClock::new(0);
+    let log = race(&clock, |clock, log| async move {
+        // The first needs a new thread, and the last outlasts one watch.
+        for duration_ns in [0, 0, 100_000, 20_000_000] {
+            let work = move || compute_for(duration_ns);
+            tokio::task::spawn_blocking(work).await.unwrap();
+        }
+        note(&log, "work", &clock);
+    });
+    clock.advance_to(11).await;
+    assert_eq!(*log.lock().unwrap(), [("work", 10), ("next timer", 11)]);
+}
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn a_blocking_task_takes_no_time_in_an_advance_until() {
+    let clock = VirtualClock::new(0);
+    let task = tokio::task::spawn_blocking(|| compute_for(20_000_000));
+    let work = timeout(&clock, Duration::from_nanos(1), task);
+    let ended = clock.advance_until(work, Duration::from_secs(1)).await;
+    assert!(matches!(ended, Ok(Ok(Ok(())))));
+    assert_eq!(clock.now_ns(), 0);
+}
+
 #[test]
 fn a_task_that_spins_on_the_clock_is_moved_in_doubling_steps() {
     let now_ns = tickline::run(0, |clock| async move {

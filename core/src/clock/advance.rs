@@ -196,6 +196,10 @@ impl Advance {
         self.progress.driver.main_task_woke();
     }
 
+    pub(super) fn goal(&self) -> Goal {
+        self.progress.driver.goal()
+    }
+
     /// False if the last step gave way to another advance.
     pub fn is_driving(&self) -> bool {
         self.progress.is_driving

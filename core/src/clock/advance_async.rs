@@ -27,13 +27,14 @@ const WATCH_NS: i64 = 5_000_000;
 const WATCHING: u8 = 0;
 const SLEPT: u8 = 1;
 const STAYED_BUSY: u8 = 2;
+const AWAITS_BLOCKING_TASK: u8 = 3;
 
-/// Tells, from another thread, whether a runtime has run out of tasks.
-pub(crate) type IsParked = Arc<dyn Fn() -> bool + Send + Sync>;
+/// Tells another thread which time a runtime is out of tasks. `None` while it has some.
+pub(crate) type Parking = Arc<dyn Fn() -> Option<u64> + Send + Sync>;
 
 struct Watch {
     pause: Duration,
-    is_parked: Option<IsParked>,
+    parking: Option<Parking>,
     waker: Mutex<Waker>,
     outcome: AtomicU8,
 }
@@ -51,17 +52,27 @@ fn watch(_tid: i32, requests: &mpsc::Receiver<Arc<Watch>>) {
     let mut is_asleep = || executor.is_asleep();
     #[cfg(not(target_os = "linux"))]
     let is_asleep = || true;
+    #[cfg(all(target_os = "linux", feature = "tokio"))]
+    let mut pool = crate::tokio::BlockingPool::new(_tid);
+    #[cfg(all(target_os = "linux", feature = "tokio"))]
+    let mut has_blocking_task = || pool.is_running();
+    #[cfg(not(all(target_os = "linux", feature = "tokio")))]
+    let has_blocking_task = || false;
     for watch in requests {
         if !watch.pause.is_zero() {
             os::sleep(watch.pause);
         }
         let start_ns = os::real_ns();
-        let is_parked = || watch.is_parked.as_ref().is_none_or(|is_parked| is_parked());
+        let parking = || watch.parking.as_ref().map_or(Some(0), |parking| parking());
         let outcome = loop {
-            if is_parked() && is_asleep() && is_parked() {
+            let parked = parking();
+            // A blocking task wakes the executor as it ends, so the executor is looked at last.
+            let is_blocked = parked.is_some() && watch.parking.is_some() && has_blocking_task();
+            if parked.is_some() && !is_blocked && is_asleep() && parking() == parked {
                 break SLEPT;
             }
             match os::real_ns() - start_ns {
+                WATCH_NS.. if is_blocked => break AWAITS_BLOCKING_TASK,
                 WATCH_NS.. => break STAYED_BUSY,
                 waited_ns => os::sleep(crate::driver::pause(waited_ns)),
             }
@@ -90,12 +101,12 @@ fn hand_to_watcher(request: Arc<Watch>) -> Result<()> {
 }
 
 /// Lets the executor run for `pause`, and then until it has nothing to do.
-async fn settle(is_parked: Option<IsParked>, pause: Duration) -> Result<Own<'static>> {
+async fn settle(parking: Option<Parking>, pause: Duration, goal: Goal) -> Result<Own<'static>> {
     let waker =
         Mutex::new(std::future::poll_fn(|context| Poll::Ready(context.waker().clone())).await);
     let request = Arc::new(Watch {
         pause,
-        is_parked,
+        parking,
         waker,
         outcome: WATCHING.into(),
     });
@@ -105,6 +116,11 @@ async fn settle(is_parked: Option<IsParked>, pause: Duration) -> Result<Own<'sta
         match request.outcome.load(SeqCst) {
             WATCHING => Poll::Pending,
             SLEPT => Poll::Ready(Ok(Own::Idle)),
+            // The task may be another test's, so neither kind of advance fails for it.
+            AWAITS_BLOCKING_TASK => Poll::Ready(Ok(match goal {
+                Goal::Until { .. } | Goal::Skip => Own::Running("a tokio blocking task"),
+                _ => Own::Awaiting("a tokio blocking task"),
+            })),
             _ => Poll::Ready(Ok(Own::Running("a task beside the advancing one"))),
         }
     })
@@ -112,17 +128,17 @@ async fn settle(is_parked: Option<IsParked>, pause: Duration) -> Result<Own<'sta
 }
 
 /// The current runtime's own word on whether it is idle, where there is one.
-fn current_runtime() -> Result<Option<IsParked>> {
+fn current_runtime() -> Result<Option<Parking>> {
     #[cfg(feature = "tokio")]
-    let is_parked = crate::tokio::watch_current_runtime()?;
+    let parking = crate::tokio::watch_current_runtime()?;
     #[cfg(not(feature = "tokio"))]
-    let is_parked = None;
-    if is_parked.is_none() && !cfg!(target_os = "linux") {
+    let parking = None;
+    if parking.is_none() && !cfg!(target_os = "linux") {
         return Err(Error::Unsupported(
             "on this platform, an async advance needs a tokio runtime".into(),
         ));
     }
-    Ok(is_parked)
+    Ok(parking)
 }
 
 impl Advance {
@@ -132,7 +148,7 @@ impl Advance {
         scheduler: &Scheduler,
         mut condition: impl FnMut() -> Option<T>,
     ) -> Result<Option<T>> {
-        let is_parked = current_runtime()?;
+        let parking = current_runtime()?;
         let mut own = Own::Idle;
         loop {
             let pause = match self.step_with(own)? {
@@ -148,7 +164,7 @@ impl Advance {
                 },
                 Step::Done => return Ok(None),
             };
-            own = settle(is_parked.clone(), pause).await?;
+            own = settle(parking.clone(), pause, self.goal()).await?;
         }
     }
 }

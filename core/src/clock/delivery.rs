@@ -136,7 +136,7 @@ impl Scheduler {
             }
         } else if self.kind() == Kind::System {
             state.timeline.catch_up(os::system_now_ns());
-            self.follow_walls(state);
+            self.follow_system_date(state);
         } else if let Some(now_ns) = self.live_ns(os::real_ns) {
             state.timeline.catch_up(now_ns);
         }

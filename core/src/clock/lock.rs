@@ -3,18 +3,20 @@
 //! Uncontended, a sleeping lock costs two atomic exchanges and a spin lock one, and that is most of
 //! what a timer costs. A virtual clock takes the spin lock: its threads run one at a time, so it is
 //! rarely contended. Any other clock may serve real-time threads, which must sleep to let a
-//! preempted holder run.
+//! preempted holder run. A process with one thread needs no exchange at all.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::lock_api::{self, GuardNoSend, RawMutex};
 
-type Spinning = spin::mutex::SpinMutex<()>;
+use crate::os;
 
 pub struct Lock {
     spins: AtomicBool,
-    spinning: Spinning,
+    /// The spin lock.
+    is_held: AtomicBool,
+    is_only_thread: &'static AtomicBool,
     sleeping: parking_lot::RawMutex,
 }
 
@@ -22,11 +24,11 @@ pub type Mutex<T> = lock_api::Mutex<Lock, T>;
 pub type MutexGuard<'a, T> = lock_api::MutexGuard<'a, Lock, T>;
 
 impl Lock {
-    pub const fn new(spins: bool) -> Self {
+    pub fn new(spins: bool) -> Self {
         Self {
             spins: AtomicBool::new(spins),
-            spinning: Spinning::INIT,
-            sleeping: parking_lot::RawMutex::INIT,
+            is_only_thread: os::only_thread_flag(),
+            ..Self::INIT
         }
     }
 
@@ -39,8 +41,7 @@ impl Lock {
     #[cfg(unix)]
     pub unsafe fn release_in_child(&self) {
         if self.spins.swap(true, Relaxed) {
-            // SAFETY: the caller holds it.
-            unsafe { RawMutex::unlock(&self.spinning) }
+            self.is_held.store(false, Release);
         }
     }
 
@@ -57,7 +58,12 @@ impl Lock {
 
 // SAFETY: `spins` changes only when nothing holds or awaits the lock, so every call goes to the same one of two sound locks.
 unsafe impl RawMutex for Lock {
-    const INIT: Self = Self::new(false);
+    const INIT: Self = Self {
+        spins: AtomicBool::new(false),
+        is_held: AtomicBool::new(false),
+        is_only_thread: &os::NOT_KNOWN_ALONE,
+        sleeping: parking_lot::RawMutex::INIT,
+    };
     type GuardMarker = GuardNoSend;
 
     #[inline(always)]
@@ -69,10 +75,16 @@ unsafe impl RawMutex for Lock {
 
     #[inline(always)]
     fn try_lock(&self) -> bool {
-        match self.spins.load(Relaxed) {
-            true => RawMutex::try_lock(&self.spinning),
-            false => self.sleeping.try_lock(),
+        if !self.spins.load(Relaxed) {
+            return self.sleeping.try_lock();
         }
+        if !self.is_only_thread.load(Relaxed) {
+            return !self.is_held.swap(true, Acquire);
+        }
+        // It is still marked, since its holder may start a thread.
+        let was_free = !self.is_held.load(Acquire);
+        self.is_held.store(true, Relaxed);
+        was_free
     }
 
     #[inline(always)]
@@ -80,7 +92,7 @@ unsafe impl RawMutex for Lock {
         // SAFETY: the caller holds this lock, and so the one that `spins` chooses.
         unsafe {
             match self.spins.load(Relaxed) {
-                true => RawMutex::unlock(&self.spinning),
+                true => self.is_held.store(false, Release),
                 false => self.sleeping.unlock(),
             }
         }

@@ -7,6 +7,7 @@ mod advance;
 mod advance_async;
 mod claim;
 mod closing;
+mod date_timers;
 mod delivery;
 mod fork;
 mod guests;
@@ -36,7 +37,7 @@ mod watchdog;
 
 pub use advance::{Advance, Step};
 #[cfg(feature = "tokio")]
-pub(crate) use advance_async::IsParked;
+pub(crate) use advance_async::Parking;
 pub use claim::Claim;
 pub use interval::{ClockInterval, interval};
 pub use kinds::{Clock, SystemClock, VirtualClock, attach};

@@ -7,13 +7,13 @@ use std::task::Waker;
 use tickline_model::time::Class;
 
 use super::claim::Claims;
+use super::date_timers::DateTimers;
 use super::pump::Pump;
 use super::role::Roles;
 use super::roster::Roster;
 use super::threads::Thread;
 use super::timer::Entry;
 use super::turns::Turns;
-use super::wall::DateTimer;
 use crate::census::OwnSockets;
 use crate::driver::{DEFAULT_STALL_LIMIT, Driver, Goal, Manner};
 use crate::error::{Error, Notice};
@@ -75,7 +75,7 @@ pub struct State {
     /// A private clock's walls. A shared clock's are on the page.
     pub walls: Walls,
     pub walls_version: u64,
-    pub date_timers: Vec<DateTimer>,
+    pub date_timers: DateTimers,
 
     pub seed: u64,
     pub stall_limit_ns: i64,
@@ -121,7 +121,7 @@ impl State {
             ran_at_real_speed: false,
             walls: Walls::default(),
             walls_version: 0,
-            date_timers: Vec::new(),
+            date_timers: DateTimers::default(),
             seed: 0,
             stall_limit_ns: DEFAULT_STALL_LIMIT.as_nanos() as i64,
             own_sockets: OwnSockets::Default,

@@ -173,7 +173,9 @@ impl Scheduler {
     /// Gives a timer that has not fired a new deadline, last among its ties. False if it is gone.
     pub fn rearm(&self, id: TimerId, deadline_ns: i64) -> bool {
         let mut state = self.lock();
-        state.due.retain(|due| due.id != id);
+        if state.timeline.queue().is_queued(id) == Some(false) {
+            state.due.retain(|due| due.id != id);
+        }
         let is_armed = state.timeline.arm(id, deadline_ns);
         self.unlock(state);
         is_armed

@@ -1,4 +1,4 @@
-//! The date that a host reads, faults on it, and waits for it.
+//! The date that a host reads, and faults on it.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,15 +13,6 @@ use crate::error::{Error, Result};
 use crate::event::TimerId;
 use crate::os;
 use crate::wall::{Context, Fault, Jitter, Leap, Wall, Walls};
-
-/// A timer whose deadline must be worked out again whenever a wall changes.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct DateTimer {
-    id: TimerId,
-    host: u32,
-    wall_ns: i128,
-    deadline_ns: Option<i64>,
-}
 
 /// One host's wall, or the wall common to all.
 ///
@@ -45,7 +36,7 @@ pub struct HostWall {
 }
 
 impl State {
-    fn wall(&self, host: u32) -> Wall {
+    pub(super) fn wall(&self, host: u32) -> Wall {
         match &self.link {
             Some(link) => link.page().walls.read(host),
             None => self.walls.wall(host),
@@ -177,65 +168,6 @@ impl Scheduler {
             scheduler: self.clone(),
             host,
         }
-    }
-
-    /// The now at which `host`'s wall reaches `wall_ns`, as things stand.
-    fn date_deadline_ns(&self, state: &State, host: u32, wall_ns: i128) -> Option<i64> {
-        let now_ns = state.timeline.now_ns();
-        match self.kind() {
-            Kind::System => now_ns.checked_add(
-                wall_ns
-                    .saturating_sub(os::system_wall_ns())
-                    .max(0)
-                    .try_into()
-                    .ok()?,
-            ),
-            _ => state.wall(host).reaches(wall_ns, now_ns),
-        }
-    }
-
-    pub(super) fn has_come(&self, state: &State, when: When) -> bool {
-        let deadline_ns = match when {
-            When::At(deadline_ns) => Some(deadline_ns),
-            When::AtDate { host, wall_ns } => self.date_deadline_ns(state, host, wall_ns),
-        };
-        deadline_ns.is_some_and(|deadline_ns| deadline_ns <= state.timeline.now_ns())
-    }
-
-    pub(super) fn arm_for_date(&self, state: &mut State, id: TimerId, host: u32, wall_ns: i128) {
-        if state.date_timers.len().is_power_of_two() {
-            state
-                .date_timers
-                .retain(|timer| state.timeline.get_mut(timer.id).is_some());
-        }
-        let deadline_ns = self.date_deadline_ns(state, host, wall_ns);
-        deadline_ns.map(|deadline_ns| state.timeline.arm(id, deadline_ns));
-        state.date_timers.push(DateTimer {
-            id,
-            host,
-            wall_ns,
-            deadline_ns,
-        });
-    }
-
-    /// Moves the timers that wait for a date, after walls have changed.
-    pub(super) fn follow_walls(&self, state: &mut State) {
-        let mut timers = std::mem::take(&mut state.date_timers);
-        timers.retain_mut(|timer| {
-            let has_fired = state.due.iter().any(|due| due.id == timer.id);
-            if has_fired || state.timeline.get_mut(timer.id).is_none() {
-                return false;
-            }
-            let deadline_ns = self.date_deadline_ns(state, timer.host, timer.wall_ns);
-            match deadline_ns {
-                _ if deadline_ns == timer.deadline_ns => {}
-                Some(deadline_ns) => drop(state.timeline.arm(timer.id, deadline_ns)),
-                None => state.timeline.disarm(timer.id),
-            }
-            timer.deadline_ns = deadline_ns;
-            true
-        });
-        state.date_timers = timers;
     }
 }
 

@@ -20,7 +20,9 @@ pub(crate) use parker::Herald;
 pub use parker::Parker;
 #[cfg(unix)]
 pub use readiness::{Readiness, wait_readable};
-pub(crate) use thread::{fork_count, spawn, thread_id, times_waited};
+pub(crate) use thread::{
+    NOT_KNOWN_ALONE, fork_count, only_thread_flag, spawn, thread_id, times_waited,
+};
 #[cfg(target_os = "linux")]
 pub(crate) use time::is_own_timeout;
 #[cfg(unix)]

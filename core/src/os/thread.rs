@@ -1,6 +1,6 @@
 //! Threads as the operating system knows them.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::thread::JoinHandle;
 
 use crate::error::{Error, Result};
@@ -24,6 +24,25 @@ pub fn times_waited() -> u64 {
     }
     #[cfg(not(target_os = "linux"))]
     0
+}
+
+/// Stands in for [`only_thread_flag`] where libc has none.
+pub static NOT_KNOWN_ALONE: AtomicBool = AtomicBool::new(false);
+
+/// True while the process has never had a second thread. glibc 2.32 and later keep it.
+pub fn only_thread_flag() -> &'static AtomicBool {
+    static FLAG: once_cell::sync::Lazy<&AtomicBool> = once_cell::sync::Lazy::new(|| {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        // SAFETY: the symbol is a `char` of 0 or 1 that lasts as long as the process.
+        let flag = unsafe {
+            let address = libc::dlsym(libc::RTLD_DEFAULT, c"__libc_single_threaded".as_ptr());
+            address.cast::<AtomicBool>().as_ref()
+        };
+        #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+        let flag = None;
+        flag.unwrap_or(&NOT_KNOWN_ALONE)
+    });
+    *FLAG
 }
 
 /// A number that changes in a forked child, where the parent's other threads are gone.

@@ -34,6 +34,13 @@ struct Cell<T> {
     payload: Option<T>,
 }
 
+impl<T> Cell<T> {
+    #[inline]
+    fn holds(&self, id: TimerId) -> bool {
+        self.generation == id.generation() && self.payload.is_some()
+    }
+}
+
 /// A timer is held from `insert` to `remove`, and queued from `enqueue` to `pop` or `dequeue`.
 pub struct Queue<T> {
     cells: Vec<Cell<T>>,
@@ -53,6 +60,7 @@ fn deadline_of(key: Key) -> i64 {
     (key >> 64) as i64 ^ i64::MIN
 }
 
+#[inline(always)]
 fn is_live<T>(cells: &[Cell<T>], key: Key) -> bool {
     cells[key as u32 as usize].tie == (key >> 32) as u32
 }
@@ -137,12 +145,18 @@ impl<T> Queue<T> {
     #[inline]
     fn cell(&mut self, id: TimerId) -> Option<&mut Cell<T>> {
         let cell = self.cells.get_mut(id.index() as usize)?;
-        (cell.generation == id.generation() && cell.payload.is_some()).then_some(cell)
+        cell.holds(id).then_some(cell)
     }
 
     #[inline]
     pub fn get_mut(&mut self, id: TimerId) -> Option<&mut T> {
         self.cell(id)?.payload.as_mut()
+    }
+
+    /// `None` if the timer is not held.
+    pub fn is_queued(&self, id: TimerId) -> Option<bool> {
+        let cell = self.cells.get(id.index() as usize)?;
+        cell.holds(id).then_some(cell.tie & SEQUENCE_MASK != 0)
     }
 
     /// Queues a held timer last among its ties, in place of any deadline it had. Gives its class.
@@ -210,7 +224,10 @@ impl<T> Queue<T> {
 
     #[inline(always)]
     fn first(&mut self) -> Option<(Key, Due)> {
-        let key = self.order.first(|key| is_live(&self.cells, key))?;
+        let key = self.order.first(
+            #[inline(always)]
+            |key| is_live(&self.cells, key),
+        )?;
         Some((key, self.due(key)))
     }
 

@@ -14,6 +14,8 @@ const BUCKETS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 /// A bucket of up to this many keys is sorted; a larger one is spread over lower levels.
 const SORT_LIMIT: usize = 64;
+/// Small buckets of one level are sorted together, up to this many keys.
+const GATHER_LIMIT: usize = 32;
 /// The heap may always hold this many, so that a small queue never builds a wheel.
 const HEAP_LIMIT: usize = 16;
 /// A bucket starts with room for this many keys, which spares most of them from growing.
@@ -181,6 +183,7 @@ impl Order {
         if keys.len() > SORT_LIMIT {
             self.spread(&keys);
         } else {
+            self.gather(&mut keys, height);
             // Asking about them together also lets the owner's cache misses overlap.
             let count = keys.len();
             keys.retain(|&key| keep(key));
@@ -198,6 +201,22 @@ impl Order {
             keys.clear();
             self.levels[height].buckets[digit] = keys;
         }
+    }
+
+    /// Adds the buckets that come next on the same level, while they are small.
+    fn gather(&mut self, keys: &mut Vec<Key>, height: usize) {
+        let level = &mut self.levels[height];
+        while let Some(bucket) = level
+            .buckets
+            .get_mut(level.occupied.trailing_zeros() as usize)
+        {
+            if keys.len() + bucket.len() > GATHER_LIMIT {
+                return;
+            }
+            keys.append(bucket);
+            level.occupied &= level.occupied - 1;
+        }
+        self.occupied_levels &= !(1 << height);
     }
 
     /// Makes the earliest time among `keys` the horizon. Nothing is near on entry.

@@ -1,18 +1,22 @@
 //! Virtual time on tokio.
 
+#[cfg(target_os = "linux")]
+mod blocking_pool;
 mod reactor;
 mod runner;
 
 use std::sync::Arc;
 
+#[cfg(target_os = "linux")]
+pub(crate) use blocking_pool::BlockingPool;
 pub use runner::{Runner, run};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use crate::clock::IsParked;
+use crate::clock::Parking;
 use crate::error::{Error, Result};
 
 /// `None` outside a runtime.
-pub(crate) fn watch_current_runtime() -> Result<Option<IsParked>> {
+pub(crate) fn watch_current_runtime() -> Result<Option<Parking>> {
     let Ok(runtime) = Handle::try_current() else {
         return Ok(None);
     };
@@ -23,7 +27,7 @@ pub(crate) fn watch_current_runtime() -> Result<Option<IsParked>> {
     }
     let metrics = runtime.metrics();
     Ok(Some(Arc::new(move || {
-        metrics.worker_park_unpark_count(0) % 2 == 1
+        Some(metrics.worker_park_unpark_count(0)).filter(|count| count % 2 == 1)
     })))
 }
 

@@ -170,7 +170,11 @@ impl Skipper {
         let has_work = self.root.is_woken.load(Acquire)
             || self.reactor.as_mut().is_some_and(Reactor::has_events);
         if !has_work {
-            if let Some(reactor) = &mut self.reactor {
+            // An outside answer does not hold back a timer that is due already.
+            let is_due = |next_ns| next_ns <= self.clock.now_ns();
+            if let Some(reactor) = &mut self.reactor
+                && !self.clock.next_deadline_ns().is_some_and(is_due)
+            {
                 self.advance.watch_sockets(reactor.sockets());
             }
             match self.advance.step_with(Own::Idle) {
