@@ -19,7 +19,7 @@ unsafe fn make(
             return Err(Failure::null("out"));
         }
         // SAFETY: not NULL, so valid by the caller's promise.
-        unsafe { out.write(Handle::into_raw(new()?).cast()) };
+        unsafe { out.write(Handle::owning(new()?).cast()) };
         Ok(())
     })
 }

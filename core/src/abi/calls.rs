@@ -100,7 +100,7 @@ unsafe extern "C" fn free(clock: Clock) -> Status {
 unsafe extern "C" fn copy(clock: Clock, out: *mut *mut Handle) -> Status {
     guard(|| {
         let out = output(out, "out")?;
-        out.write(Handle::into_raw((*clock).scheduler.copy()?));
+        out.write(Handle::owning((*clock).scheduler.copy()?));
         Ok(())
     })
 }

@@ -101,6 +101,11 @@ impl Handle {
         Self::new(scheduler).leak()
     }
 
+    /// [`Self::into_raw`] for a clock that has just been made, and that only C will hold.
+    pub fn owning(scheduler: Scheduler) -> *mut Self {
+        Self::into_raw(scheduler.kept())
+    }
+
     fn new(scheduler: Scheduler) -> Self {
         let head = Head {
             magic: MAGIC,

@@ -64,7 +64,8 @@ pub(super) struct Inner {
 #[derive(Clone)]
 pub struct Scheduler {
     pub(super) inner: Arc<Inner>,
-    /// Held by users' handles but not by the clock's own thread, which it stops.
+    /// Held by users' handles but not by tickline's own threads. A virtual clock mostly does
+    /// without, since each sleep clones its handle.
     _keeper: Option<Arc<Keeper>>,
 }
 
@@ -73,6 +74,10 @@ struct Keeper(Scheduler);
 impl Drop for Keeper {
     fn drop(&mut self) {
         self.0.shut_down();
+        // Left to the last reference, they could be dropped later, on one of those threads.
+        if self.0.pending() > 0 {
+            self.0.cancel_callbacks();
+        }
     }
 }
 
@@ -118,11 +123,25 @@ impl Scheduler {
             census: Mutex::new(None),
             owner: Thread::current(),
         });
-        let keeper = (!is_virtual).then(|| Arc::new(Keeper(Self::unkept(inner.clone()))));
-        Self {
-            inner,
-            _keeper: keeper,
+        let scheduler = Self::unkept(inner);
+        if is_virtual {
+            scheduler
+        } else {
+            scheduler.kept()
         }
+    }
+
+    /// For a clock's only handle: its callbacks are dropped by whoever drops its last clone.
+    pub(crate) fn kept(mut self) -> Self {
+        let keep = || Arc::new(Keeper(Self::unkept(self.inner.clone())));
+        self._keeper.get_or_insert_with(keep);
+        self
+    }
+
+    /// A handle for one of tickline's own threads, which does not count as a user's.
+    #[cfg(feature = "recording")]
+    pub(crate) fn borrowed(&self) -> Self {
+        Self::unkept(self.inner.clone())
     }
 
     pub(super) fn unkept(inner: Arc<Inner>) -> Self {

@@ -83,7 +83,7 @@ impl Session {
         path: impl AsRef<Path>,
         mut options: RecordOptions,
     ) -> Result<Self> {
-        let timing = clock.clone();
+        let timing = clock.borrowed();
         options.now_ns = Some(Arc::new(move || timing.now_ns()));
         Ok(Self::new(
             clock.clone(),
