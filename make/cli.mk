@@ -4,12 +4,9 @@ PARTS += cli
 build-cli: build-preload
 	cargo build --release -p tickline-cli
 
-test-cli: build-cli
-	cargo test -p tickline-cli
-
-lint-cli:
-	cargo fmt -p tickline-cli --check
-	cargo clippy -p tickline-cli --all-targets -- -D warnings
+# Those two cover the whole workspace.
+test-cli: test-rust
+lint-cli: lint-core
 
 bench-cli:
 	cargo bench -p tickline --bench walls

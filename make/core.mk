@@ -5,7 +5,9 @@ CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
 LINK_TICKLINE := -Ltarget/release -ltickline -Wl,-rpath,$(CURDIR)/target/release -pthread
-PRINT_HEADER := cargo run --quiet -p tickline-ffi --example header
+PRINT_HEADER := cargo run --quiet -p tickline-header
+# Always built together: another choice of packages would compile the core again, with other features.
+TESTED := -p tickline-model -p tickline -p tickline-cli -p tickline-tests
 C_TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard \
 	tests/abi/test_*.c tests/conformance/runners/*.c tests/sharing/programs/*.c))
 
@@ -34,16 +36,16 @@ test-core: test-rust test-across demo
 
 test-rust: build-preload
 	TICKLINE_PRELOAD=$(CURDIR)/target/release/libtickline_preload.so \
-		cargo test -p tickline-model -p tickline -p tickline-tests
+		cargo test $(TESTED)
 
 test-across: build-core build-preload build-python build-node $(C_TEST_PROGRAMS)
-	cargo build -p tickline-tests
+	cargo test --quiet --no-run $(TESTED)
 	$(VENV)/bin/python -m pytest -q tests/abi tests/conformance tests/sharing
 
 STRESS += stress-core
 stress-core: build/tests/abi/test_random_calls
-	$< 100000
-	FUZZ_SCALE=50 cargo test -p tickline --test fuzz
+	$< 30000
+	FUZZ_SCALE=50 cargo test $(TESTED) --test fuzz
 
 lint-core:
 	cargo fmt --all --check

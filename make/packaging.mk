@@ -36,10 +36,13 @@ dist: .tools/packaging/ready $(NODE_MODULES)
 
 SAMPLE_TOOLS := $(VENV)/ready-for-installs $(patsubst %,.tools/runners/%/package.json,jest30 vitest4)
 PYTEST_INSTALLED = $(VENV)/bin/python -m pytest -q -p no:tickline --timeout=0
+# These mostly compile and the others mostly wait, so they run side by side.
+FROM_SOURCE_TESTS := tests/install/test_from_source.py
 
 test-packaging: build-packaging dist $(SAMPLE_TOOLS) .tools/eslint/ready \
 		$(patsubst %.c,build/%,$(wildcard tests/abi/test_*.c))
-	$(PYTEST_INSTALLED) tests/install
+	printf '%s\n' $(FROM_SOURCE_TESTS) "tests/install --ignore $(FROM_SOURCE_TESTS)" \
+		| xargs -P 2 -L 1 $(PYTEST_INSTALLED) -p no:cacheprovider --durations 8
 
 test-samples: dist $(SAMPLE_TOOLS)
 	$(PYTEST_INSTALLED) tests/install/test_samples.py $(PAGE:%=-k %)

@@ -30,12 +30,13 @@ wheel: $(VENV)/ready
 	rm -f dist/tickline-*.whl
 	$(VENV)/bin/python -m pip wheel --quiet --disable-pip-version-check --no-deps -w dist .
 
-# One wheel, installed as a user would on each version.
-test-python-versions: $(PYTHON_VERSIONS:%=test-python-on-%)
+# One wheel, installed as a user would on each version. Two versions are tested at a time.
+test-python-versions: $(PYTHON_VERSIONS:%=wheel-on-%) build-core
+	printf '.tools/python%s/bin/python\n' $(PYTHON_VERSIONS) \
+		| xargs -P 2 -I PYTHON env PYTHON -m pytest -q bindings/python/tests -m "not slow" -p no:cacheprovider
 
-test-python-on-%: wheel build-core .tools/python%/ready
+wheel-on-%: wheel .tools/python%/ready
 	.tools/python$*/bin/python $(PIP_INSTALL) --force-reinstall --no-deps dist/tickline-*.whl
-	.tools/python$*/bin/python -m pytest -q bindings/python/tests -m "not slow"
 
 .PRECIOUS: .tools/python%/ready
 .tools/python%/ready: bindings/python/requirements-test.txt

@@ -11,17 +11,12 @@ $(RECORDING_TOOLS)/pytest: tests/recording/requirements.txt
 	@touch $@
 
 build-recording: build-cli build/examples/order-book/order_book
-	cargo build --release -p order-book
+	cargo build --release -p order-book -p tickline-cli
 
-test-recording: build-recording build/tests/abi/test_recording $(RECORDING_TOOLS)/pytest
-	cargo test -p tickline --test recording
-	cargo test -p tickline-cli --test command trace::
-	build/tests/abi/test_recording
+test-recording: build-recording $(RECORDING_TOOLS)/pytest
 	$(RECORDING_TOOLS)/pytest -q tests/recording
 
 lint-recording: $(RECORDING_TOOLS)/pytest
-	cargo fmt -p tickline -p order-book --check
-	cargo clippy -p order-book -- -D warnings
 	cargo clippy -p tickline --no-default-features --features recording --lib --test recording --bench recording -- -D warnings
 	$(RECORDING_TOOLS)/ruff check tests/recording
 	$(RECORDING_TOOLS)/ruff format --check tests/recording
