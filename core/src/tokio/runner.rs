@@ -1,6 +1,7 @@
 //! A runtime of our own, which takes one step of skipping each time that it runs out of tasks.
 
 use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -72,13 +73,16 @@ impl Runner {
         let runtime = builder
             .build()
             .map_err(Error::os("build a tokio runtime"))?;
-        let result = runtime.block_on(self.skip_around(main));
+        let result = catch_unwind(AssertUnwindSafe(|| {
+            runtime.block_on(self.skip_around(main))
+        }));
         // Waiting for a blocking task that sleeps on the clock would be waiting for ever.
         let has_blocking_tasks = self.clock.has_claims();
-        self.clock.set_skip(has_blocking_tasks)?;
+        let skipped = self.clock.set_skip(has_blocking_tasks);
         drop(runtime);
-        self.clock.set_skip(false)?;
-        result
+        let stopped = self.clock.set_skip(false);
+        let output = result.unwrap_or_else(|panic| resume_unwind(panic))?;
+        skipped.and(stopped).map(|()| output)
     }
 
     async fn skip_around<F: Future>(
