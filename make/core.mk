@@ -55,6 +55,7 @@ lint-core:
 	$(CC) -std=c99 $(C_WARNINGS) -fsyntax-only -x c include/tickline.h
 	$(CXX) -std=c++17 $(C_WARNINGS) -fsyntax-only -x c++ include/tickline.h
 
-bench-core: build/benches/c/timers
+bench-core: build/benches/c/timers build/benches/c/calls
 	build/benches/c/timers
+	build/benches/c/calls
 	cargo bench -p tickline --bench tasks --bench shared_step --bench shared_growth
