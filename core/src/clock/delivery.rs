@@ -195,10 +195,7 @@ impl Scheduler {
         }
         let entry = state.timeline.remove(due.id);
         self.unlock(state);
-        match entry {
-            Some(Entry::Once(mut timer)) => run(&mut timer, due.deadline_ns),
-            _ => None,
-        }
+        entry?.fire_once(due.deadline_ns)
     }
 
     /// Gives a token to the handler from [`Self::on_token`].
@@ -278,6 +275,22 @@ impl Scheduler {
         let previous = std::mem::replace(&mut state.due_waker, waker);
         self.unlock(state);
         drop(previous);
+    }
+}
+
+impl Entry {
+    /// For a one-off timer that has been taken out, with the clock unlocked.
+    #[inline(always)]
+    pub(super) fn fire_once(self, deadline_ns: i64) -> Option<Token> {
+        match self {
+            // Each arm drops only its own kind, which spares a call to the whole destructor.
+            Self::Once(Timer::Foreign(mut callback)) => callback.fire(deadline_ns),
+            Self::Once(Timer::Call(mut callback)) => callback(deadline_ns),
+            Self::Once(Timer::Token(token)) => return Some((token, deadline_ns)),
+            Self::Task(waker) => waker.wake(),
+            Self::Every(_) | Self::Thread(_) => {}
+        }
+        None
     }
 }
 

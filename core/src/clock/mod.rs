@@ -16,6 +16,7 @@ mod kinds;
 mod lock;
 mod now;
 mod observe;
+mod progress;
 mod pump;
 mod report;
 mod role;
