@@ -1,5 +1,7 @@
 //! Whether what a program does is what was recorded, and if not, where it differs.
 
+use std::collections::HashMap;
+
 use memchr::memmem;
 
 use super::event::Event;
@@ -58,13 +60,10 @@ fn value_difference<'a>(recorded: &'a Value, actual: &'a Value) -> Option<(Vec<S
             format!("expected {} items, came {}", a.len(), b.len())
         }
         (Value::Map(a), Value::Map(b)) => {
-            let mut unmatched: Vec<_> = b.iter().rev().collect();
-            for (key, value) in a {
-                let found = match unmatched
-                    .iter()
-                    .rposition(|(other, _)| value_difference(key, other).is_none())
-                {
-                    Some(index) => value_difference(value, &unmatched.remove(index).1),
+            let mut unmatched = Unmatched::new(b);
+            for (place, (key, value)) in a.iter().enumerate() {
+                let found = match unmatched.take(key, place) {
+                    Some(other) => value_difference(value, other),
                     None => Some((
                         Vec::new(),
                         format!("expected {}, came nothing", value.brief()),
@@ -74,7 +73,7 @@ fn value_difference<'a>(recorded: &'a Value, actual: &'a Value) -> Option<(Vec<S
                     return Some(under(Step::Key(key), found));
                 }
             }
-            let (key, value) = unmatched.pop()?;
+            let (key, value) = unmatched.fields.into_iter().flatten().next()?;
             return Some((
                 vec![Step::Key(key)],
                 format!("expected nothing, came {}", value.brief()),
@@ -88,6 +87,50 @@ fn value_difference<'a>(recorded: &'a Value, actual: &'a Value) -> Option<(Vec<S
         _ => format!("expected {}, came {}", recorded.brief(), actual.brief()),
     };
     Some((Vec::new(), what))
+}
+
+/// The fields of a map that no recorded one has been paired with yet.
+struct Unmatched<'a> {
+    fields: Vec<Option<&'a (Value, Value)>>,
+    /// The places of each key, last first. It is made only for a map in another order.
+    places: Option<HashMap<String, Vec<usize>>>,
+}
+
+impl<'a> Unmatched<'a> {
+    fn new(fields: &'a [(Value, Value)]) -> Self {
+        Self {
+            fields: fields.iter().map(Some).collect(),
+            places: None,
+        }
+    }
+
+    /// Pairs `key`, which the recorded map has at `place`.
+    fn take(&mut self, key: &Value, place: usize) -> Option<&'a Value> {
+        let fields = &self.fields;
+        let matches = |&place: &usize| {
+            let field = fields.get(place).copied().flatten();
+            field.is_some_and(|(other, _)| value_difference(key, other).is_none())
+        };
+        let list_places = || {
+            let mut places = HashMap::<_, Vec<_>>::new();
+            for (place, field) in fields.iter().enumerate().rev() {
+                field.inspect(|(key, _)| places.entry(key.to_string()).or_default().push(place));
+            }
+            places
+        };
+        let look_up = || {
+            let places = self.places.get_or_insert_with(list_places);
+            let places = places.get_mut(&key.to_string())?;
+            std::iter::from_fn(|| places.pop()).find(matches)
+        };
+        // A redacted key is written otherwise than the one that it stands for.
+        let search = || (0..fields.len()).find(matches);
+        let place = Some(place)
+            .filter(matches)
+            .or_else(look_up)
+            .or_else(search)?;
+        self.fields[place].take().map(|(_, value)| value)
+    }
 }
 
 fn bytes_difference(recorded: &[u8], actual: &[u8]) -> Option<String> {

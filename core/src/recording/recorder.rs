@@ -45,7 +45,13 @@ pub struct Recorded {
 /// It also ignores whatever comes after `finish`, or from a forked child. Dropping the last clone
 /// finishes the file.
 #[derive(Clone)]
-pub struct Recorder(Arc<Shared>);
+pub struct Recorder(
+    Arc<Shared>,
+    #[expect(dead_code, reason = "it acts when dropped")] Arc<Finisher>,
+);
+
+/// Held by the clones but not by the flusher, so that the file is whole once the last is dropped.
+struct Finisher(Arc<Shared>);
 
 pub(super) struct Shared {
     name: String,
@@ -122,7 +128,8 @@ impl Recorder {
             Ok(writer) => shared.state.lock().writer = Some(writer),
             Err(cause) => shared.fail(shared.state.lock(), &cause),
         }
-        Self(Arc::new(shared))
+        let shared = Arc::new(shared);
+        Self(shared.clone(), Arc::new(Finisher(shared)))
     }
 
     /// The program read `value` from the clock called `source`, such as `"Date.now"`.
@@ -353,10 +360,10 @@ impl Shared {
     }
 }
 
-impl Drop for Shared {
+impl Drop for Finisher {
     fn drop(&mut self) {
-        if self.is_file {
-            let _ = self.finish();
+        if self.0.is_file {
+            let _ = self.0.finish();
         }
     }
 }

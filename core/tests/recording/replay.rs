@@ -196,3 +196,23 @@ fn a_late_cancel_is_no_event_and_a_repeating_timer_stays_pending() {
         .for_each(|timer| replayer.cancel(timer).unwrap());
     replayer.finish().unwrap();
 }
+
+#[test]
+fn a_large_map_matches_in_any_order_and_its_one_difference_is_named() {
+    let fields = |keys: &mut dyn Iterator<Item = i64>, odd_one| {
+        Value::Map(
+            keys.map(|key| (key.into(), (key == odd_one).into()))
+                .collect(),
+        )
+    };
+    let recording = record(|recorder| recorder.checkpoint("all", fields(&mut (0..20_000), -1)));
+    let replay = |state| Replayer::new(&recording).checkpoint("all", state);
+    assert_eq!(replay(fields(&mut (0..20_000).rev(), -1)), Ok(()));
+    let error = replay(fields(&mut (0..20_000).rev(), 19_998)).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("[19998]: expected false, came true"),
+        "{error}"
+    );
+}
