@@ -30,6 +30,14 @@ def test_a_live_wait_takes_real_time_at_another_date(live, build, scenario):
     assert float(seconds) >= (0.02 if scenario.startswith("socket") else 0.03)
 
 
+@pytest.mark.parametrize("scenario", scenarios("edges.c"))
+def test_the_edges_of_a_call_are_as_in_real_time(tickline, live, build, scenario):
+    program = build("edges.c")
+    real = subprocess.check_output([program, scenario], text=True).splitlines()
+    assert tickline.run(program, scenario) == real
+    assert live.run(program, scenario).splitlines() == real
+
+
 LOGS = {
     "waits.c": {
         "condition_signalled": ["60 0"],
@@ -41,6 +49,7 @@ LOGS = {
         "block_and_reset_every_signal": ["3600 0", "7200 ETIMEDOUT", "7200 still blocked: 1 1"],
         "own_use_of_the_highest_signal": ["100 handler slept"],
         "many_threads": [f"{second} woke" for second in range(1, 51)],
+        "timeouts_beside_a_sleeper": ["300 0"],
         "spin_on_the_clock": ["a minute passed"],
         "requests_in_two_writes": ["0 0 timeouts, no delay: 1"],
     },
@@ -55,9 +64,10 @@ LOGS = {
         "alarm_survives_exec": ["00:01:00", "unset"],
         "posix_timer": [
             "3600 from a timer: 1, value 42",
-            "3790 2 overruns, 50 left",
+            "3790 2 and 2 overruns, 50 left",
             "3890 EAGAIN",
         ],
+        "posix_timer_for_one_thread": ["610 9 overruns", "660 0 overruns"],
         "posix_timer_with_a_thread": ["3600 0", "7200 0"],
         "timerfd": [
             "3600 1",
@@ -69,6 +79,8 @@ LOGS = {
         ],
         "timerfd_duplicated_and_reused": ["10 1", "10 EAGAIN"],
         "timerfd_shared_with_a_child": ["35 3"],
+        "timerfd_outlives_the_parent_that_served_it": ["55 5"],
+        **{f"timerfd_survives_{way}": ["60 1", "185 2"] for way in ["exec", "spawn", "vfork"]},
     },
     "dates.c": {
         "before_main": [f"{START_SECONDS} {START_SECONDS}"],

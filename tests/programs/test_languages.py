@@ -63,5 +63,15 @@ def test_rustc_runs(tickline):
     assert tickline("run", "--at", START, "--", "rustc", "-V") == real
 
 
-def test_a_lock_in_v8_backs_off_without_moving_time(tickline, build):
-    assert tickline.run(build("back_off.c", "-rdynamic")) == ["0", "10000"]
+@pytest.mark.parametrize("linking", ["-Wl,-Bstatic", "-Wl,-Bdynamic"])
+def test_abseils_locks_back_off_without_moving_time(tickline, build, linking):
+    need("/usr/include/absl")
+    libraries = subprocess.check_output(["pkg-config", "--libs", "absl_synchronization"], text=True)
+    names = [word for word in libraries.split() if word.startswith("-labsl")]
+    program = build("back_off.cpp", "-s", linking, *names, "-Wl,-Bdynamic")
+    assert tickline.run(program) == ["0", "1000000"]
+
+
+def test_a_python_that_is_loaded_late_passes_its_lock_between_threads(tickline, build):
+    library = need("/usr/lib/*/libpython3.*.so.1.0")
+    assert tickline.run(build("embedded.c"), library, str(SOURCES / "hour.py"), "busy") == AN_HOUR

@@ -54,6 +54,12 @@ def test_a_program_built_with_address_sanitizer_runs(tickline, build):
     assert tickline.run(program, "condition_signalled") == ["60 0"]
 
 
+def test_valgrind_runs_its_client_on_the_timeline(tickline, build):
+    valgrind = [need("valgrind"), "--quiet", "--tool=none"]
+    assert tickline.run(*valgrind, build("waits.c"), "condition_signalled") == ["60 0"]
+    assert STATIC in tickline.attempt("run", "--", *valgrind, busybox()).stderr
+
+
 def test_a_program_that_also_calls_attach_has_one_time(tickline, build):
     folder = ROOT / "target/release"
     flags = [f"-I{ROOT}/include", f"-L{folder}", "-ltickline", f"-Wl,-rpath,{folder}"]

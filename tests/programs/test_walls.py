@@ -83,6 +83,12 @@ def test_only_a_step_of_its_own_wall_cancels_a_timerfd(timeline, build, before, 
     assert next_line(process) == log
 
 
+def test_a_step_cancels_the_timerfd_that_a_daemon_inherited(timeline, build):
+    process = timeline.start_waiting(*cancel_on_set(build), "as a daemon")
+    timeline("clock", "jump", "-1s")
+    assert next_line(process) == "0 ECANCELED"
+
+
 def test_a_step_cancels_a_live_timerfd(live, build):
     process = live.start_waiting(*cancel_on_set(build))
     live("clock", "jump", "-1s")
@@ -107,6 +113,14 @@ def test_each_way_to_set_the_date_sets_the_wall(unprivileged, build):
     dates = ["2000000000", "2100000000", "2200000000", "2199999900"]
     results = [*dates, "EINVAL", "EINVAL", "EPERM", dates[-1]]
     assert unprivileged.run(build("dates.c"), "set_the_date") == [f"0 {r}" for r in results]
+
+
+def test_a_program_has_no_right_to_set_the_machines_clock(tickline):
+    sys_time = 1 << 25
+    # The last program has left the timeline, and so goes round the preload.
+    status = tickline.run("env", "TICKLINE_TIMELINE=", "cat", "/proc/self/status")
+    sets = [line.split()[1] for line in status if line.startswith(("CapPrm", "CapEff"))]
+    assert [int(digits, 16) & sys_time for digits in sets] == [0, 0]
 
 
 @pytest.mark.parametrize("mode", [[], ["--live"]], ids=["virtual", "live"])

@@ -25,8 +25,10 @@ mod environment;
 mod kernel;
 mod launch;
 mod live_wall;
+mod loaded;
 mod processor;
 mod reads;
+mod scratch;
 mod set_date;
 mod signal;
 mod sockets;
@@ -41,7 +43,8 @@ unsafe extern "C" {}
 
 at_load!({
     if let Some(timeline) = timeline::joined() {
-        timers::itimer::resume_after_exec(timeline);
+        set_date::forfeit_privilege();
+        timers::carried::resume(timeline);
     }
 });
 

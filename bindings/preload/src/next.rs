@@ -68,11 +68,16 @@ impl Next {
         address
     }
 
+    /// Null if there is none, or until it has been looked for.
+    pub fn found(&self) -> *mut c_void {
+        self.address.load(Relaxed)
+    }
+
     /// # Safety
     /// `F` is the type of a pointer to this function.
     #[inline]
     pub unsafe fn like<F: Copy>(&self, _: F) -> F {
-        let mut address = self.address.load(Relaxed);
+        let mut address = self.found();
         if address.is_null() {
             address = self.find();
             if address.is_null() {

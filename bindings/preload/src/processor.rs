@@ -7,13 +7,14 @@ use core::cell::Cell;
 use tickline_model::spin::SpinCounter;
 
 use crate::live_wall::Line;
-use crate::waits::Wait;
+use crate::waits::{BackOff, Wait};
 
 /// One thread's state, which starts as zeroes.
 #[repr(C)]
 pub struct Local {
     pub spins: Cell<SpinCounter>,
     pub line: Line,
+    pub back_off: BackOff,
     /// The thread's innermost wait. A signal handler may wait inside another.
     pub wait: Cell<*const Wait>,
 }
@@ -89,15 +90,39 @@ pub unsafe fn system_call(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) 
     result
 }
 
-/// Whether the signal with this context cut a system call short. When two signals arrive
-/// together, only the first one's context shows it.
-pub fn was_interrupted(context: &libc::ucontext_t) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    let result = context.uc_mcontext.gregs[libc::REG_RAX as usize];
-    #[cfg(target_arch = "aarch64")]
-    let result = context.uc_mcontext.regs[0] as i64;
-    result == -i64::from(libc::EINTR)
+/// The registers of the code that a signal has interrupted.
+pub struct Interrupted<'a>(pub &'a mut libc::ucontext_t);
+
+impl Interrupted<'_> {
+    /// Those that hold a system call's result and its fourth argument.
+    fn registers(&mut self) -> (&mut Register, Register) {
+        #[cfg(target_arch = "x86_64")]
+        let (all, result, fourth) = (&mut self.0.uc_mcontext.gregs, libc::REG_RAX, libc::REG_R10);
+        #[cfg(target_arch = "aarch64")]
+        let (all, result, fourth) = (&mut self.0.uc_mcontext.regs, 0, 3);
+        let argument = all[fourth as usize];
+        (&mut all[result as usize], argument)
+    }
+
+    /// Whether it was in a system call that now fails with `EINTR`. When two signals arrive
+    /// together, only the first one's context shows it.
+    pub fn was_cut_short(&mut self) -> bool {
+        *self.registers().0 == -libc::EINTR as Register
+    }
+
+    pub fn fourth_argument(&mut self) -> usize {
+        self.registers().1 as usize
+    }
+
+    pub fn fail_with(&mut self, code: libc::c_int) {
+        *self.registers().0 = -code as Register;
+    }
 }
+
+#[cfg(target_arch = "x86_64")]
+type Register = libc::greg_t;
+#[cfg(target_arch = "aarch64")]
+type Register = libc::c_ulonglong;
 
 /// Exports `$name(first, ...)`, which calls `$listed(first, rest)` with the other arguments as an
 /// array: it stores the ones in registers just below the ones on the stack.

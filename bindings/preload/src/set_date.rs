@@ -4,6 +4,9 @@ use core::ffi::{c_int, c_void};
 
 use libc::{CLOCK_REALTIME, clockid_t, timespec, timeval, timex};
 use rustix::fs::OFlags;
+use rustix::thread::{
+    CapabilitySet, capabilities, remove_capability_from_bounding_set, set_capabilities,
+};
 use tickline_model::page::{Bell, Wake};
 use tickline_model::time::SECOND_NS;
 
@@ -74,6 +77,7 @@ pub unsafe extern "C" fn settimeofday(time: *const timeval, zone: *const c_void)
             (Some(timeline), Some(time)) if zone.is_null() => set_wall(timeline, |_| {
                 from_timeval(time).filter(|_| time.tv_usec < 1_000_000)
             }),
+            (Some(_), Some(_)) => failure(libc::EINVAL),
             // Setting the kernel's zone can move the machine's clock.
             _ => failure(libc::EPERM),
         }
@@ -116,6 +120,9 @@ pub unsafe extern "C" fn clock_adjtime(id: clockid_t, state: *mut timex) -> c_in
     if id == CLOCK_REALTIME && modes & !(libc::ADJ_NANO | libc::ADJ_MICRO) == libc::ADJ_SETOFFSET {
         let part_ns = i128::from(state.time.tv_usec) * unit_ns(modes & libc::ADJ_NANO != 0);
         let by_ns = i128::from(state.time.tv_sec) * i128::from(SECOND_NS) + part_ns;
+        if !(0..SECOND_NS.into()).contains(&part_ns) {
+            return failure(libc::EINVAL);
+        }
         if set_wall(timeline, |date_ns| Some(date_ns + by_ns)) != 0 {
             return -1;
         }
@@ -147,3 +154,41 @@ macro_rules! adjust_wall {
     )*};
 }
 adjust_wall!(adjtimex, __adjtimex, ntp_adjtime);
+
+macro_rules! read_wall {
+    ($($name:ident),*) => {$(
+        /// Its structure starts with the date.
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(reading: *mut timeval) -> c_int {
+            // SAFETY: the caller's contract; zeroes are a `timex` that changes nothing.
+            unsafe {
+                let (result, mut state) = (next!($name(reading)), core::mem::zeroed::<timex>());
+                if result >= 0 && clock_adjtime(CLOCK_REALTIME, &mut state) >= 0 {
+                    *reading = state.time;
+                }
+                result
+            }
+        }
+    )*};
+}
+read_wall!(ntp_gettime, ntp_gettimex);
+
+/// Gives up the right to set the machine's clock, for this process and all that it starts. A call
+/// that goes round libc then fails too.
+pub fn forfeit_privilege() {
+    let privilege = CapabilitySet::SYS_TIME;
+    if let Ok(mut sets) = capabilities(None)
+        && (sets.permitted | sets.inheritable).contains(privilege)
+    {
+        for set in [
+            &mut sets.effective,
+            &mut sets.permitted,
+            &mut sets.inheritable,
+        ] {
+            set.remove(privilege);
+        }
+        // A sandbox may refuse either, and the functions above still stand guard.
+        let _ = remove_capability_from_bounding_set(privilege);
+        let _ = set_capabilities(None, sets);
+    }
+}

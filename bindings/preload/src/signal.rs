@@ -79,6 +79,10 @@ pub fn to_set(mask: Mask) -> sigset_t {
     unsafe { core::mem::transmute(words) }
 }
 
+pub fn without(set: &sigset_t, number: c_int) -> sigset_t {
+    to_set(from_set(set) & !bit(number))
+}
+
 pub fn send(pid: i32, tid: i32, number: c_int) {
     crate::thread_signals::announce(pid, tid);
     // SAFETY: it takes no pointer.
@@ -103,8 +107,17 @@ pub fn take(number: c_int, real_ns: i64) -> bool {
     unsafe { kernel::call(libc::SYS_rt_sigtimedwait, arguments) > 0 }
 }
 
-/// Whether signal `number` has been raised and not yet taken. The thread must block it.
-pub fn is_pending(number: c_int) -> bool {
+/// Whether signal `number` has been raised for the process, or else for its thread `tid`, and not
+/// yet taken. The calling thread must block it.
+pub fn is_pending(number: c_int, tid: Option<i32>) -> bool {
+    if let Some(tid) = tid {
+        let mut buffer = [0; 2048];
+        let status = kernel::read_proc(format_args!("self/task/{tid}/status"), &mut buffer);
+        let mut lines = status.unwrap_or_default().split(|&byte| byte == b'\n');
+        let digits = lines.find_map(|line| str::from_utf8(line.strip_prefix(b"SigPnd:\t")?).ok());
+        let pending = digits.and_then(|digits| Mask::from_str_radix(digits, 16).ok());
+        return pending.is_some_and(|pending| pending & bit(number) != 0);
+    }
     let mut pending: Mask = 0;
     // SAFETY: it points to a mask of the size given.
     unsafe {
@@ -132,6 +145,17 @@ unsafe extern "C" fn sigaction(
     }
     // SAFETY: the caller's contract.
     unsafe { next!(sigaction(number, new, old)) }
+}
+
+/// A descriptor for every signal would show as readable when ours ends a wait for it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn signalfd(fd: c_int, set: *const sigset_t, flags: c_int) -> c_int {
+    // SAFETY: the caller's contract.
+    unsafe {
+        let own = timeline::joined().zip(set.as_ref());
+        let own = own.map(|(timeline, set)| without(set, timeline.signal));
+        next!(signalfd(fd, own.as_ref().map_or(set, |own| own), flags))
+    }
 }
 
 macro_rules! guard_handler {

@@ -18,6 +18,8 @@ const HEAD_BYTES: usize = 256;
 const MAX_INTERPRETERS: usize = 5;
 /// No real program has more sections or dynamic entries, and a damaged one must not take long.
 const MAX_ENTRIES: u64 = 512;
+/// It is on the stack, which may be a signal handler's.
+const WINDOW_BYTES: usize = 1024;
 
 /// Why a program would stay on real time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,10 +81,12 @@ pub fn refusal<I: Image>(mut image: I) -> Option<Refusal> {
                 interpreter,
             });
         };
-        let path = line
-            .trim_ascii_start()
-            .split(u8::is_ascii_whitespace)
-            .next()?;
+        // As for the kernel, a carriage return is part of the name.
+        let mut words = line
+            .split(|&byte| byte == b'\n')
+            .next()?
+            .split(|byte| b" \t".contains(byte));
+        let path = words.find(|word| !word.is_empty())?;
         interpreter = [0; HEAD_BYTES];
         interpreter[..path.len()].copy_from_slice(path);
         image = I::open(CStr::from_bytes_until_nul(&interpreter).ok()?)?;
@@ -122,10 +126,11 @@ fn obstacle(image: &impl Image, head: &[u8]) -> Option<Obstacle> {
 
 fn has_go_section(image: &impl Image, head: &[u8]) -> bool {
     let (offset, count) = (number(&head[40..48]), number(&head[60..62]));
-    let names: [u8; 64] = bytes(image, offset.saturating_add(64 * number(&head[62..64])));
+    let header: [u8; 64] = bytes(image, offset.saturating_add(64 * number(&head[62..64])));
+    let mut names = Window::new(image);
     table::<64>(image, offset, count).any(|section| {
-        let at = number(&names[24..32]).saturating_add(number(&section[..4]));
-        let name: [u8; 17] = bytes(image, at);
+        let name: [u8; 17] =
+            names.at(number(&header[24..32]).saturating_add(number(&section[..4])));
         name.starts_with(b".go.buildinfo\0") || name == *b".note.go.buildid\0"
     })
 }
@@ -135,8 +140,35 @@ fn table<const N: usize>(
     offset: u64,
     count: u64,
 ) -> impl Iterator<Item = [u8; N]> {
-    let offsets = (0..count.min(MAX_ENTRIES)).map(move |i| offset.saturating_add(i * N as u64));
-    offsets.map(|offset| bytes(image, offset))
+    let mut window = Window::new(image);
+    (0..count.min(MAX_ENTRIES)).map(move |index| window.at(offset.saturating_add(index * N as u64)))
+}
+
+/// The part of a file that was read last. Every `exec` is judged, so neighbours share one read.
+struct Window<'a, I> {
+    image: &'a I,
+    start: Option<u64>,
+    bytes: [u8; WINDOW_BYTES],
+}
+
+impl<'a, I: Image> Window<'a, I> {
+    fn new(image: &'a I) -> Self {
+        Self {
+            image,
+            start: None,
+            bytes: [0; WINDOW_BYTES],
+        }
+    }
+
+    fn at<const N: usize>(&mut self, offset: u64) -> [u8; N] {
+        let skipped = self.start.and_then(|start| offset.checked_sub(start));
+        let skipped = skipped.filter(|&skipped| skipped <= (WINDOW_BYTES - N) as u64);
+        let skipped = skipped.unwrap_or_else(|| {
+            (self.start, self.bytes) = (Some(offset), bytes(self.image, offset));
+            0
+        });
+        core::array::from_fn(|index| self.bytes[skipped as usize + index])
+    }
 }
 
 fn bytes<const N: usize>(image: &impl Image, offset: u64) -> [u8; N] {

@@ -1,7 +1,7 @@
 //! Noticing a thread that does nothing but read the clock.
 
 /// Tells, from one thread's clock reads, when it spins. All zeroes is a fresh counter.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct SpinCounter {
     now_ns: i64,

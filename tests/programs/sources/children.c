@@ -17,6 +17,7 @@ SCENARIO(execvp) { say_result(clearenv() ?: execvp(basename(PROGRAM), list)); }
 SCENARIO(execl) { say_result(clearenv() ?: execl(PROGRAM, LIST, NULL)); }
 SCENARIO(execlp) { say_result(clearenv() ?: execlp(basename(PROGRAM), LIST, NULL)); }
 SCENARIO(execle) { say_result(execle(PROGRAM, LIST, NULL, nothing)); }
+SCENARIO(execve_by_number) { say_result(syscall(SYS_execve, PROGRAM, list, nothing)); }
 SCENARIO(fexecve) { say_result(fexecve(open(PROGRAM, O_RDONLY), list, nothing)); }
 
 SCENARIO(execve_with_many_variables) {

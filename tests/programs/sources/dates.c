@@ -31,6 +31,8 @@ SCENARIO(every_function) {
     CHECK(gettimeofday(&coarse, &(struct timezone){0}) == 0 && time(&seconds) == time(NULL));
     CHECK(timespec_get(&fine, TIME_UTC) == TIME_UTC && adjtimex(&state) >= 0);
     CHECK(syscall(SYS_clock_gettime, CLOCK_REALTIME, &by_number) == 0);
+    struct ntptimeval reading;
+    CHECK(ntp_gettime(&reading) >= 0 && reading.time.tv_sec == seconds);
     printf("%ld %ld.%ld %ld.%ld %ld.%ld %ld\n", seconds, coarse.tv_sec, coarse.tv_usec, fine.tv_sec,
            fine.tv_nsec, by_number.tv_sec, by_number.tv_nsec, state.time.tv_sec);
 }

@@ -199,6 +199,16 @@ SCENARIO(futex_until_wall) {
 
 SCENARIO(nanosleep_by_number) { say_result(syscall(SYS_nanosleep, WITHIN, NULL)); }
 SCENARIO(ppoll_by_number) { say_result(syscall(SYS_ppoll, SILENT, 1, WITHIN, NULL, 8)); }
+SCENARIO(pselect_by_number) { say_result(syscall(SYS_pselect6, 0, NULL, NULL, NULL, WITHIN, NULL)); }
+SCENARIO(sigtimedwait_by_number) { say_result(syscall(SYS_rt_sigtimedwait, bytes, NULL, WITHIN, 8)); }
+
+SCENARIO(timer_by_number) {
+    int timer;
+    sigset_t set = block(SIGALRM);
+    CHECK(syscall(SYS_timer_create, STEADY, NULL, &timer) == 0);
+    CHECK(syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value = *WITHIN}, NULL) == 0);
+    say_result(sigwaitinfo(&set, NULL));
+}
 
 static int with_timeout(int fd, int option) {
     struct timeval timeout = to_timeval(NS);

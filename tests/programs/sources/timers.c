@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <semaphore.h>
+#include <spawn.h>
 #include <sys/timerfd.h>
 
 static struct itimerspec setting(int64_t first_ns, int64_t period_ns) {
@@ -61,7 +62,7 @@ SCENARIO(alarm_survives_exec) {
     alarm(60);
     sleep(10);
     execlp("bash", "bash", "-c",
-           "trap 'date +%T; echo ${TICKLINE_ALARM-unset}; kill $!; exit' ALRM; sleep 3600 & wait",
+           "trap 'date +%T; echo ${TICKLINE_TIMER-unset}; kill $!; exit' ALRM; sleep 3600 & wait",
            NULL);
 }
 
@@ -84,9 +85,24 @@ SCENARIO(posix_timer) {
     sleep(190);
     sigwaitinfo(&set, &info);
     CHECK(timer_gettime(timer, &when) == 0);
-    SAY("%d overruns, %ld left", timer_getoverrun(timer), when.it_value.tv_sec);
+    SAY("%d and %d overruns, %ld left", timer_getoverrun(timer), info.si_overrun,
+        when.it_value.tv_sec);
     CHECK(timer_delete(timer) == 0);
     say_result(sigtimedwait(&set, NULL, &(struct timespec){100, 0}));
+}
+
+SCENARIO(posix_timer_for_one_thread) {
+    sigset_t set = block(SIGUSR1);
+    struct sigevent event = {.sigev_signo = SIGUSR1, .sigev_notify = SIGEV_THREAD_ID};
+    struct itimerspec when = setting(60 * SECOND, 60 * SECOND);
+    siginfo_t info;
+    event._sigev_un._tid = gettid();
+    CHECK(timer_settime(create_timer(CLOCK_BOOTTIME, event), 0, &when, NULL) == 0);
+    sleep(610);
+    for (int tick = 0; tick < 2; tick++) {
+        sigwaitinfo(&set, &info);
+        SAY("%d overruns", info.si_overrun);
+    }
 }
 
 static sem_t notified;
@@ -158,6 +174,50 @@ SCENARIO(timerfd_shared_with_a_child) {
     wait(NULL);
 }
 
+SCENARIO(timerfd_outlives_the_parent_that_served_it) {
+    int fd = arm(timerfd_create(CLOCK_MONOTONIC, 0), 0, 10 * SECOND, 10 * SECOND);
+    if (fork() != 0) {
+        sleep(25);
+        close(fd);
+        wait(NULL);
+        return;
+    }
+    sleep(55);
+    say_count(fd);
+}
+
+#define INHERITED 40
+static char *heir[] = {"heir", "read_an_inherited_timerfd", NULL};
+
+SCENARIO(read_an_inherited_timerfd) {
+    say_count(INHERITED);
+    sleep(125);
+    say_count(INHERITED);
+}
+
+static void arm_for_an_heir(void) {
+    int fd = arm(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), 0, 70 * SECOND, 60 * SECOND);
+    CHECK(dup2(fd, INHERITED) == INHERITED && close(fd) == 0 && sleep(10) == 0);
+}
+
+SCENARIO(timerfd_survives_exec) { arm_for_an_heir(), execv("/proc/self/exe", heir); }
+
+SCENARIO(timerfd_survives_spawn) {
+    arm_for_an_heir();
+    CHECK(posix_spawn(NULL, "/proc/self/exe", NULL, NULL, heir, environ) == 0);
+    close(INHERITED);
+    wait(NULL);
+}
+
+SCENARIO(timerfd_survives_vfork) {
+    arm_for_an_heir();
+    if (vfork() == 0) {
+        _exit(execv("/proc/self/exe", heir));
+    }
+    close(INHERITED);
+    wait(NULL);
+}
+
 SCENARIO(timerfd_left_to_a_daemon) {
     int fd = arm(timerfd_create(CLOCK_MONOTONIC, 0), 0, 10 * SECOND, 0);
     CHECK(daemon(1, 1) == 0);
@@ -165,9 +225,11 @@ SCENARIO(timerfd_left_to_a_daemon) {
     say_count(fd);
 }
 
+/* With a second argument, it is a daemon that waits. */
 static void wait_for_date(int flags) {
     int fd = timerfd_create(CLOCK_REALTIME, 0);
     arm(fd, TFD_TIMER_ABSTIME | flags, atol(arguments[0]) * SECOND, 0);
+    CHECK(!arguments[1] || daemon(1, 1) == 0);
     SAY("waiting");
     uint64_t count;
     say_code(read(fd, &count, sizeof count) < 0 ? errno : 0);

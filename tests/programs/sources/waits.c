@@ -1,10 +1,12 @@
 /* Waits that end early, late or never, and the circumstances that the preload has to survive. */
 #include "scenario.h"
 
+#include <linux/futex.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <semaphore.h>
 #include <setjmp.h>
+#include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -169,6 +171,22 @@ SCENARIO(many_threads) {
     for (int index = 0; index < 50; index++) {
         pthread_join(threads[index], NULL);
     }
+}
+
+/* The kernel sleeps a moment even on a timeout of zero, which must not let the hour pass. */
+SCENARIO(timeouts_beside_a_sleeper) {
+    uint32_t word = 0;
+    int set = semget(IPC_PRIVATE, 1, 0600);
+    start_thread(sleep_and_say, (void *)3600);
+    pthread_mutex_lock(&mutex);
+    for (int round = 0; round < 200; round++) {
+        struct timespec duration = {round % 2, 0};
+        syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &duration);
+        semtimedop(set, &(struct sembuf){0, -1, 0}, 1, &duration);
+        struct timespec end = to_timespec(read_ns(CLOCK_REALTIME) + round % 2 * SECOND);
+        pthread_cond_timedwait(&condition, &mutex, &end);
+    }
+    say_result(semctl(set, 0, IPC_RMID));
 }
 
 SCENARIO(end_by_ending_each_thread) {

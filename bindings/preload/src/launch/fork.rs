@@ -6,7 +6,7 @@ use libc::pid_t;
 use rustix::fd::IntoRawFd;
 
 use crate::timeline::{self, Timeline};
-use crate::timers::with_table;
+use crate::timers;
 
 pub fn announce(timeline: &Timeline, pid: pid_t) {
     if !timeline.is_apart {
@@ -24,7 +24,7 @@ unsafe extern "C" fn fork() -> pid_t {
             if !timeline.is_apart {
                 timeline.member();
             }
-            with_table(|table| table.inherit(timeline));
+            timers::inherit(timeline);
         }
         (Some(timeline), 1..) => announce(timeline, child),
         _ => {}

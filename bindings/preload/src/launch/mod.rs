@@ -7,7 +7,7 @@ mod fork;
 mod refusal;
 mod variables;
 
-use core::ffi::{CStr, c_char, c_int};
+use core::ffi::{c_char, c_int};
 
 use libc::{FILE, pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
 
@@ -15,7 +15,7 @@ use crate::environment::{self, List};
 use crate::kernel;
 use crate::processor::export_with_list;
 use crate::timeline::{self, Timeline};
-use crate::timers::itimer;
+use crate::timers::carried::{self, Heir};
 use refusal::Program;
 
 /// The timeline, if a program with these variables belongs on it. One that is given another
@@ -29,8 +29,13 @@ unsafe fn timeline_for(variables: List) -> Option<&'static Timeline> {
 }
 
 /// # Safety
-/// `variables` is valid.
-unsafe fn exec(program: Program, variables: List, call: impl FnOnce(List) -> c_int) -> c_int {
+/// Both lists are valid.
+unsafe fn exec(
+    program: Program,
+    arguments: List,
+    variables: List,
+    call: impl FnOnce(List) -> c_int,
+) -> c_int {
     let call = |variables| {
         let Some(timeline) = timeline::joined().filter(|timeline| !timeline.is_apart) else {
             return call(variables);
@@ -45,23 +50,22 @@ unsafe fn exec(program: Program, variables: List, call: impl FnOnce(List) -> c_i
     let Some(timeline) = (unsafe { timeline_for(variables) }) else {
         return call(variables);
     };
-    if program.is_refused() {
+    // SAFETY: the caller's promise.
+    if unsafe { program.or_valgrinds_client(arguments, variables) }.is_refused() {
         return kernel::failure(libc::EPERM);
     }
     fork::announce(timeline, kernel::pid());
-    let alarm = itimer::entry_for_exec();
-    let alarm = alarm
-        .as_ref()
-        .and_then(|entry| CStr::from_bytes_with_nul(entry.as_bytes()).ok());
     // SAFETY: the caller's promise.
-    unsafe { variables::restored(timeline, variables, alarm, call) }
+    carried::with_entries(Heir::Itself, |timers| unsafe {
+        variables::restored(timeline, variables, timers, call)
+    })
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn execve(path: *const c_char, arguments: List, variables: List) -> c_int {
+pub unsafe extern "C" fn execve(path: *const c_char, arguments: List, variables: List) -> c_int {
     // SAFETY: the caller's contract.
     unsafe {
-        exec(Program::at(path), variables, |variables| {
+        exec(Program::at(path), arguments, variables, |variables| {
             next!(execve(path, arguments, variables))
         })
     }
@@ -71,14 +75,14 @@ unsafe extern "C" fn execve(path: *const c_char, arguments: List, variables: Lis
 unsafe extern "C" fn execvpe(name: *const c_char, arguments: List, variables: List) -> c_int {
     // SAFETY: the caller's contract.
     unsafe {
-        exec(Program::named(name), variables, |variables| {
+        exec(Program::named(name), arguments, variables, |variables| {
             next!(execvpe(name, arguments, variables))
         })
     }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn execveat(
+pub unsafe extern "C" fn execveat(
     directory: c_int,
     path: *const c_char,
     arguments: List,
@@ -87,9 +91,12 @@ unsafe extern "C" fn execveat(
 ) -> c_int {
     // SAFETY: the caller's contract.
     unsafe {
-        exec(Program::under(directory, path), variables, |variables| {
-            next!(execveat(directory, path, arguments, variables, flags))
-        })
+        exec(
+            Program::under(directory, path),
+            arguments,
+            variables,
+            |variables| next!(execveat(directory, path, arguments, variables, flags)),
+        )
     }
 }
 
@@ -145,7 +152,9 @@ macro_rules! spawns {
                 if $find(program).is_refused() {
                     return libc::EPERM;
                 }
-                let result = variables::restored(timeline, variables, None, call);
+                let result = carried::with_entries(Heir::Child, |timers| {
+                    variables::restored(timeline, variables, timers, call)
+                });
                 if result == 0 {
                     fork::announce(timeline, *pid);
                 }

@@ -9,17 +9,24 @@ use rustix::fs::{Access, FileType, OFlags};
 use tickline_model::page::TIMELINE_VARIABLE;
 use tickline_model::program::{Image, refusal};
 
+use crate::environment::{self, List};
+use crate::kernel;
 use crate::report::{self, Lossy};
-use crate::{environment, kernel};
 
 const PATH_BYTES: usize = libc::PATH_MAX as usize;
 
 struct File(OwnedFd);
 
+impl File {
+    fn read(path: &CStr) -> Option<Self> {
+        kernel::open(path, OFlags::RDONLY).ok().map(Self)
+    }
+}
+
 impl Image for File {
     fn open(path: &CStr) -> Option<Self> {
         // Opening a pipe or a device could block or have effects.
-        is_executable(path).then(|| kernel::open(path, OFlags::RDONLY).ok().map(Self))?
+        is_executable(path).then(|| Self::read(path))?
     }
 
     fn read_at(&self, bytes: &mut [u8], offset: u64) {
@@ -71,6 +78,23 @@ impl Program<'_> {
         }
     }
 
+    /// Valgrind's tools are static, but they load their client as the kernel would, with the
+    /// preload. Its launcher sets a variable for the tool alone.
+    ///
+    /// # Safety
+    /// Both lists are valid, and outlive the result.
+    pub unsafe fn or_valgrinds_client(self, arguments: List, variables: List) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if environment::get(variables, "VALGRIND_LAUNCHER").is_none() {
+                return self;
+            }
+            let mut words = environment::entries(arguments).skip(1);
+            let client = words.find(|word| !word.to_bytes().starts_with(b"-"));
+            Self::named(client.unwrap_or_default().as_ptr())
+        }
+    }
+
     /// Says why on standard error, if it is.
     pub fn is_refused(self) -> bool {
         match self {
@@ -107,7 +131,7 @@ fn judge(directory: &[u8], name: &[u8]) -> Option<bool> {
     let path = CStr::from_bytes_until_nul(&bytes)
         .ok()
         .filter(|path| is_executable(path))?;
-    let Some(reason) = File::open(path).and_then(refusal) else {
+    let Some(reason) = File::read(path).and_then(refusal) else {
         return Some(false);
     };
     report::error(format_args!(

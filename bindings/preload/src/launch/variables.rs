@@ -3,19 +3,17 @@
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::fmt::Write;
 use core::mem::MaybeUninit;
-use core::ptr::{null, null_mut};
+use core::ptr::null_mut;
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use arrayvec::ArrayString;
-use rustix::mm::{MapFlags, ProtFlags};
 use tickline_model::page::{HOST_VARIABLE, RANK_VARIABLE, TIMELINE_VARIABLE};
 
 use crate::environment::{self, List};
+use crate::scratch::with_words;
 use crate::timeline::{self, Timeline};
 
 const PRELOAD_VARIABLE: &str = "LD_PRELOAD";
-/// Room for the usual list. A longer one is mapped, and after `vfork` that mapping is left behind.
-const STACK_WORDS: usize = 1024;
 
 /// The path that this library was loaded by.
 static LIBRARY: AtomicPtr<c_char> = AtomicPtr::new(null_mut());
@@ -98,17 +96,20 @@ unsafe fn for_each_missing(
     }
 }
 
-/// Calls `call` with `variables`, the missing ones and `extra`.
+/// Calls `call` with `variables`, the missing ones, and the `extra` entries, each of which ends
+/// with a zero.
 ///
 /// # Safety
 /// `variables` is valid.
 pub unsafe fn restored(
     timeline: &Timeline,
     variables: List,
-    extra: Option<&CStr>,
+    extra: &[u8],
     call: impl FnOnce(List) -> c_int,
 ) -> c_int {
-    let (mut added, mut text_len) = (usize::from(extra.is_some()), 0);
+    let extra = extra.split_inclusive(|&byte| byte == 0);
+    let extra = extra.filter_map(|entry| CStr::from_bytes_with_nul(entry).ok());
+    let (mut added, mut text_len) = (extra.clone().count(), 0);
     // SAFETY: the caller's promise.
     let entries = unsafe {
         for_each_missing(timeline, variables, |name, parts| {
@@ -150,34 +151,12 @@ pub unsafe fn restored(
                 .zip(replaced);
             names.any(|(name, is_set)| is_set && environment::value_in(entry, name).is_some())
         };
-        let kept = extra
-            .into_iter()
-            .chain(entries.filter(|entry| !is_replaced(entry)));
+        let kept = extra.chain(entries.filter(|entry| !is_replaced(entry)));
         for (place, entry) in list[len..].iter_mut().zip(kept) {
             *place = entry.as_ptr();
         }
         call(list.as_ptr())
     })
-}
-
-/// Lends `len` null pointers.
-#[inline(never)]
-fn with_words(len: usize, act: impl FnOnce(&mut [*const c_char]) -> c_int) -> c_int {
-    if len <= STACK_WORDS {
-        return act(&mut [null(); STACK_WORDS][..len]);
-    }
-    let (bytes, access) = (len * size_of::<usize>(), ProtFlags::READ | ProtFlags::WRITE);
-    // SAFETY: a new mapping overlaps nothing, starts as zeroes, and is unmapped after its use.
-    unsafe {
-        let Ok(start) = rustix::mm::mmap_anonymous(null_mut(), bytes, access, MapFlags::PRIVATE)
-        else {
-            fail!("there is no memory for the next program's variables");
-        };
-        let result = act(core::slice::from_raw_parts_mut(start.cast(), len));
-        // A failure would only leave the mapping behind.
-        let _ = rustix::mm::munmap(start, bytes);
-        result
-    }
 }
 
 /// Puts the missing variables back in this process, for a call that takes no list of its own.
@@ -189,7 +168,7 @@ pub fn restore_own() {
         if let Some(timeline) = timeline::joined().filter(|timeline| belong_to(timeline, own)) {
             let mut added = 0;
             for_each_missing(timeline, own, |_, _| added += 1);
-            restored(timeline, own, None, |list| {
+            restored(timeline, own, &[], |list| {
                 for entry in environment::entries(list).take(added) {
                     libc::putenv(libc::strdup(entry.as_ptr()));
                 }

@@ -1,38 +1,31 @@
 //! timerfd.
-//!
-//! A descriptor can be duplicated, closed and reused behind our back, so a timer is known by a
-//! tag instead, which the kernel keeps for us as the period of the disarmed timer. The tag changes
-//! at each expiry, so of two processes that share a timer only the first one acts.
 
 use core::ffi::c_int;
 use core::mem::MaybeUninit;
+use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicU32};
 
-use libc::{itimerspec, timespec};
+use libc::itimerspec;
 use rustix::fs::{OFlags, RawDir};
 
+use super::table::Table;
+use super::tag::{Tag, real_setting, set_real};
 use super::{Setting, Target, with_table};
 use crate::alarm::{Alarm, Due};
-use crate::clock::ZERO;
 use crate::kernel;
 use crate::timeline::{self, Timeline};
 
 const TFD_IOC_SET_TICKS: usize = 0x4008_5400;
-/// A tag is a period of this many seconds (136 years) plus a pid, and a count of nanoseconds.
-const TAG_SECONDS: i64 = 1 << 32;
 
 /// Whether `read` has to look for a cancelled timer.
-static HAS_CANCELLED: AtomicBool = AtomicBool::new(false);
-
-type Tag = (i64, i64);
+static HAS_WATCHED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 pub struct Descriptor {
-    fd: c_int,
-    tag: Tag,
+    pub(super) fd: c_int,
+    /// As this process last saw it.
+    pub(super) tag: Tag,
     watch: Option<Watch>,
-    is_cancelled: bool,
 }
 
 /// For `TFD_TIMER_CANCEL_ON_SET`.
@@ -43,54 +36,9 @@ struct Watch {
     alarm: Alarm,
 }
 
-fn new_tag() -> Tag {
-    static COUNT: AtomicU32 = AtomicU32::new(0);
-    let count = COUNT.fetch_add(1, Relaxed) % 1_000_000_000;
-    (TAG_SECONDS + i64::from(kernel::pid()), count.into())
-}
-
-fn real_setting(fd: c_int) -> Option<itimerspec> {
-    let mut setting = itimerspec {
-        it_interval: ZERO,
-        it_value: ZERO,
-    };
-    // SAFETY: the kernel fills the setting.
-    let result = unsafe {
-        kernel::call(
-            libc::SYS_timerfd_gettime,
-            [fd as usize, &raw mut setting as usize],
-        )
-    };
-    (result == 0).then_some(setting)
-}
-
-fn tag_of(fd: c_int) -> Option<Tag> {
-    let period = real_setting(fd)?.it_interval;
-    (period.tv_sec >= TAG_SECONDS).then_some((period.tv_sec, period.tv_nsec))
-}
-
 fn is(tag: Option<Tag>) -> impl Fn(&Target) -> bool {
-    move |target| matches!(target, Target::Fd(descriptor) if Some(descriptor.tag) == tag)
-}
-
-/// Gives the kernel's result.
-fn set_real(fd: c_int, flags: c_int, setting: *const itimerspec) -> isize {
-    // SAFETY: the kernel only reads the setting, and checks the pointer.
-    unsafe {
-        kernel::call(
-            libc::SYS_timerfd_settime,
-            [fd as usize, flags as usize, setting as usize, 0],
-        )
-    }
-}
-
-/// Disarms the kernel's timer, clears its count and gives it `tag`.
-fn set_tag(fd: c_int, flags: c_int, (tv_sec, tv_nsec): Tag) -> isize {
-    let setting = itimerspec {
-        it_interval: timespec { tv_sec, tv_nsec },
-        it_value: ZERO,
-    };
-    set_real(fd, flags & !libc::TFD_TIMER_CANCEL_ON_SET, &setting)
+    let id = tag.map(|tag| tag.id);
+    move |target| matches!(target, Target::Fd(descriptor) if Some(descriptor.tag.id) == id)
 }
 
 /// One of the numbers that only `/proc` gives of a timerfd.
@@ -103,34 +51,39 @@ fn detail<T: core::str::FromStr>(fd: c_int, label: &str) -> T {
 }
 
 impl Descriptor {
-    /// Points at a descriptor that has the tag. False if the timer is closed or has been set anew.
-    fn locate(&mut self) -> bool {
-        if tag_of(self.fd) == Some(self.tag) {
-            return true;
-        }
-        let Ok(directory) = kernel::open(c"/proc/thread-self/fd", OFlags::DIRECTORY) else {
-            return false;
-        };
-        let mut buffer = [MaybeUninit::uninit(); 512];
-        let mut entries = RawDir::new(directory, &mut buffer);
-        while let Some(Ok(entry)) = entries.next() {
-            let fd = kernel::parse(entry.file_name().to_bytes());
-            if let Some(fd) = fd.filter(|&fd| tag_of(fd) == Some(self.tag)) {
-                self.fd = fd;
-                return true;
+    /// Points at a descriptor of the timer, and gives its tag as it stands. `None` if the timer is
+    /// closed or has been set anew.
+    fn locate(&mut self) -> Option<Tag> {
+        let id = self.tag.id;
+        let at = |fd| Some((fd, Tag::of(fd).filter(|tag| tag.id == id)?));
+        let search = || {
+            let directory = kernel::open(c"/proc/thread-self/fd", OFlags::DIRECTORY).ok()?;
+            let mut buffer = [MaybeUninit::uninit(); 512];
+            let mut entries = RawDir::new(directory, &mut buffer);
+            loop {
+                let fd = kernel::parse(entries.next()?.ok()?.file_name().to_bytes());
+                if let found @ Some(_) = fd.and_then(at) {
+                    return found;
+                }
             }
-        }
-        false
+        };
+        let (fd, tag) = at(self.fd).or_else(search)?;
+        self.fd = fd;
+        Some(tag)
     }
 
-    /// Adds to the count that `read` gives. False if the timer is gone.
-    pub fn expire(&mut self, count: u64) -> bool {
-        if !self.locate() {
+    /// Adds to the count that `read` gives, unless another process has. False if the timer is gone.
+    pub fn expire(&mut self, count: u64, cancels: bool) -> bool {
+        let Some(tag) = self.locate() else {
             return false;
+        };
+        if core::mem::replace(&mut self.tag, tag).turn != tag.turn {
+            return true;
         }
         let count = count.saturating_add(detail(self.fd, "ticks:"));
-        self.tag = new_tag();
-        set_tag(self.fd, 0, self.tag);
+        self.tag.turn = tag.turn.wrapping_add(1);
+        self.tag.is_cancelled |= cancels;
+        self.tag.put_on(self.fd, 0);
         let arguments = [
             self.fd as usize,
             TFD_IOC_SET_TICKS,
@@ -145,7 +98,8 @@ impl Descriptor {
         true
     }
 
-    fn watch(&mut self, timeline: &Timeline, keeper: i32) -> u64 {
+    pub(super) fn watch(&mut self, timeline: &Timeline, keeper: i32) -> u64 {
+        HAS_WATCHED.store(true, Relaxed);
         let (walls, host) = (&timeline.page.walls, timeline.seat.host);
         loop {
             self.stop_watching();
@@ -172,9 +126,7 @@ impl Descriptor {
         {
             return true;
         }
-        self.is_cancelled = true;
-        HAS_CANCELLED.store(true, Relaxed);
-        self.expire(1)
+        self.expire(1, true)
     }
 
     pub fn next_step(self) -> Option<Alarm> {
@@ -187,22 +139,51 @@ impl Descriptor {
         }
     }
 
-    pub fn leave_watch_to_parent(&mut self) {
-        self.watch = None;
+    /// Says whether there was one.
+    pub fn leave_watch_to_parent(&mut self) -> bool {
+        self.watch.take().is_some()
+    }
+}
+
+impl Table {
+    /// Keeps `setting` for the timer that has `tag`, if this process has it open.
+    pub(super) fn keep_descriptor(
+        &mut self,
+        timeline: &Timeline,
+        fd: c_int,
+        tag: Tag,
+        setting: Setting,
+        should_watch: bool,
+    ) {
+        let mut descriptor = Descriptor {
+            fd,
+            tag,
+            watch: None,
+        };
+        if descriptor.locate().is_some() {
+            let index = self.add(timeline, Target::Fd(descriptor));
+            if should_watch {
+                self.watch(timeline, index);
+            }
+            self.set(timeline, index, setting);
+        }
     }
 }
 
 /// Whether what `read` just took from `fd` was news of a step, and no count of expiries.
 #[inline]
 pub fn take_cancellation(fd: c_int) -> bool {
-    let tag = HAS_CANCELLED.load(Relaxed).then(|| tag_of(fd)).flatten();
-    tag.is_some()
-        && with_table(
-            |table| match table.find(is(tag)).map(|timer| &mut timer.target) {
-                Some(Target::Fd(descriptor)) => core::mem::take(&mut descriptor.is_cancelled),
-                _ => false,
-            },
-        )
+    let cancelled = || Tag::of(fd).filter(|tag| tag.is_cancelled);
+    let clear = |tag| {
+        Tag {
+            is_cancelled: false,
+            ..tag
+        }
+        .put_on(fd, 0)
+    };
+    HAS_WATCHED.load(Relaxed)
+        && cancelled().is_some()
+        && with_table(|_| cancelled().map(clear).is_some())
 }
 
 #[unsafe(no_mangle)]
@@ -231,9 +212,9 @@ pub unsafe extern "C" fn timerfd_settime(
     let is_on_wall = matches!(clock, libc::CLOCK_REALTIME | libc::CLOCK_REALTIME_ALARM);
     let should_watch = is_on_wall && flags & libc::TFD_TIMER_CANCEL_ON_SET != 0;
     with_table(|table| {
-        let (old_tag, tag) = (tag_of(fd), new_tag());
+        let (old_tag, tag) = (Tag::of(fd), Tag::new());
         let result = match setting {
-            Some(_) => set_tag(fd, flags, tag),
+            Some(_) => tag.put_on(fd, flags),
             None => set_real(fd, flags, &new),
         };
         if result != 0 {
@@ -245,30 +226,23 @@ pub unsafe extern "C" fn timerfd_settime(
             *old = before.map_or(real, |before| before.to_itimerspec(timeline));
         }
         forget_closed(table, fd);
-        if let Some(setting) = setting {
-            let mut descriptor = Descriptor {
-                fd,
-                tag,
-                watch: None,
-                is_cancelled: false,
-            };
-            let index = table.add(timeline, Target::Fd(descriptor));
-            if should_watch {
-                descriptor.watch(timeline, table.keeper());
-                table.timers[index].target = Target::Fd(descriptor);
-                table.rouse_keeper(timeline);
-            }
-            table.set(timeline, index, setting);
+        let Some(setting) = setting else {
+            return 0;
+        };
+        table.keep_descriptor(timeline, fd, tag, setting, should_watch);
+        // News of a step that nobody has read comes out here, though the timer is set.
+        match should_watch && setting.due.is_some() && old_tag.is_some_and(|tag| tag.is_cancelled) {
+            true => kernel::failure(libc::ECANCELED),
+            false => 0,
         }
-        0
     })
 }
 
 /// Drops the timers that last had the number `fd`, unless they live on under another.
-fn forget_closed(table: &mut super::table::Table, fd: c_int) {
+fn forget_closed(table: &mut Table, fd: c_int) {
     while let Some(timer) = table.find(|target| matches!(target, Target::Fd(old) if old.fd == fd)) {
         if let Target::Fd(descriptor) = &mut timer.target
-            && !descriptor.locate()
+            && descriptor.locate().is_none()
         {
             let tag = descriptor.tag;
             table.remove(is(Some(tag)));
@@ -281,7 +255,7 @@ pub unsafe extern "C" fn timerfd_gettime(fd: c_int, out: *mut itimerspec) -> c_i
     with_table(|table| {
         // SAFETY: the caller's contract.
         let result = unsafe { next!(timerfd_gettime(fd, out)) };
-        if let (0, Some(timeline), tag @ Some(_)) = (result, timeline::joined(), tag_of(fd)) {
+        if let (0, Some(timeline), tag @ Some(_)) = (result, timeline::joined(), Tag::of(fd)) {
             let setting = table
                 .find(is(tag))
                 .map(|timer| timer.setting())

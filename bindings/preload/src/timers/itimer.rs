@@ -1,20 +1,14 @@
 //! The process's one real-time interval timer: `alarm`, `ualarm` and `setitimer`.
 
 use core::ffi::{c_int, c_uint};
-use core::fmt::Write;
 
-use arrayvec::ArrayString;
 use libc::{ITIMER_REAL, itimerval};
 use tickline_model::time::SECOND_NS;
 
 use super::{Setting, Target, with_table};
-use crate::alarm::Due;
 use crate::clock::{from_timeval, to_timespec, to_timeval};
+use crate::kernel;
 use crate::timeline::{self, Timeline};
-use crate::{environment, kernel};
-
-/// Carries the timer across `exec`, as `PID:DEADLINE:PERIOD`.
-const VARIABLE: &str = "TICKLINE_ALARM";
 
 fn is_itimer(target: &Target) -> bool {
     matches!(target, Target::Itimer)
@@ -46,7 +40,7 @@ pub fn expire() {
 }
 
 /// Gives the setting from before.
-fn replace(timeline: &Timeline, setting: Setting) -> Setting {
+pub(super) fn replace(timeline: &Timeline, setting: Setting) -> Setting {
     if setting.due.is_none() && !super::table::has_own_timers() {
         return Setting::default();
     }
@@ -119,7 +113,7 @@ fn exchange_ns(left_ns: i128, period_ns: i128) -> Option<i128> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn alarm(seconds: c_uint) -> c_uint {
+pub extern "C" fn alarm(seconds: c_uint) -> c_uint {
     let second_ns = i128::from(SECOND_NS);
     match exchange_ns(i128::from(seconds) * second_ns, 0) {
         None | Some(0) => 0,
@@ -129,43 +123,9 @@ extern "C" fn alarm(seconds: c_uint) -> c_uint {
 
 #[unsafe(no_mangle)]
 extern "C" fn ualarm(microseconds: c_uint, period: c_uint) -> c_uint {
+    if microseconds.max(period) >= 1_000_000 {
+        return kernel::failure::<c_int>(libc::EINVAL) as c_uint;
+    }
     let left_ns = exchange_ns(i128::from(microseconds) * 1000, i128::from(period) * 1000);
     left_ns.map_or(c_uint::MAX, |left_ns| (left_ns / 1000) as c_uint)
-}
-
-/// The entry, ending with a zero, to add to the next program's variables if the timer is armed.
-pub fn entry_for_exec() -> Option<ArrayString<128>> {
-    let Setting {
-        due: Some(Due::Now(deadline_ns)),
-        period_ns,
-    } = current()
-    else {
-        return None;
-    };
-    let mut entry = ArrayString::new();
-    write!(
-        entry,
-        "{VARIABLE}={}:{deadline_ns}:{period_ns}\0",
-        kernel::pid()
-    )
-    .ok()?;
-    Some(entry)
-}
-
-/// Arms the timer that this process had before `exec`.
-pub fn resume_after_exec(timeline: &Timeline) -> Option<()> {
-    // SAFETY: the program has not begun, so nothing else changes its variables.
-    let value = unsafe { environment::take(VARIABLE) }?;
-    let mut numbers = value.split(|&byte| byte == b':').map(kernel::parse::<i128>);
-    let (pid, deadline_ns, period_ns) = (numbers.next()??, numbers.next()??, numbers.next()??);
-    if pid == kernel::pid().into() {
-        replace(
-            timeline,
-            Setting {
-                due: Some(Due::Now(deadline_ns)),
-                period_ns,
-            },
-        );
-    }
-    Some(())
 }

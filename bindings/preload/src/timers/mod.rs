@@ -3,11 +3,13 @@
 //! The kernel's object is real, but left disarmed. Its deadline is in a slot, and when that comes
 //! a thread of ours makes the object expire, so signals and descriptors behave as they always do.
 
+pub mod carried;
 pub mod fd;
 pub mod itimer;
 mod keeper;
-mod posix;
+pub mod posix;
 mod table;
+mod tag;
 
 use core::ffi::c_int;
 
@@ -16,7 +18,8 @@ use libc::{clockid_t, itimerspec};
 use crate::alarm::{Alarm, Due};
 use crate::clock::{from_timespec, to_timespec};
 use crate::timeline::Timeline;
-pub use table::with_table;
+pub use table::inherit;
+use table::with_table;
 
 /// What a timer does when it expires.
 #[derive(Clone, Copy)]
@@ -87,6 +90,9 @@ impl Timer {
 
     /// Expires the timer if its time has come, and arms it for its next period.
     fn serve(&mut self, timeline: &Timeline, keeper: i32) {
+        if let Target::Posix(posix) = &mut self.target {
+            posix.settle();
+        }
         if let Target::Fd(descriptor) = &mut self.target
             && !descriptor.notice_step(timeline, keeper)
         {
@@ -117,7 +123,7 @@ impl Timer {
             Target::Itimer => itimer::expire(),
             Target::Posix(posix) => posix.expire(count),
             Target::Fd(descriptor) => {
-                if !descriptor.expire(count) {
+                if !descriptor.expire(count, false) {
                     self.disarm();
                 }
             }

@@ -56,6 +56,35 @@ pub fn with_table<R>(act: impl FnOnce(&mut Table) -> R) -> R {
     result
 }
 
+/// Shows a child that is about to `exec` the timers that it was forked with, or shares.
+pub(super) fn with_timers<R>(read: impl FnOnce(&[Timer]) -> R) -> R {
+    /// After a fork that we did not see, the holder may be a thread that is not in this process.
+    const MOST_TRIES: usize = 100_000;
+    let owner = OWNER.load(Relaxed);
+    if owner == 0 {
+        return read(&[]);
+    }
+    let mask = signal::block_all();
+    for _ in 0..MOST_TRIES {
+        if TIMERS.holder.swap(owner, Acquire) != owner {
+            break;
+        }
+        rustix::thread::sched_yield();
+    }
+    // SAFETY: this thread holds the lock, in the owner's name.
+    let result = read(unsafe { &(*TIMERS.table.get()).timers });
+    TIMERS.holder.store(0, Release);
+    signal::set_mask(mask);
+    result
+}
+
+/// For a forked child: see [`Table::inherit`].
+pub fn inherit(timeline: &Timeline) {
+    if OWNER.load(Relaxed) != 0 {
+        with_table(|table| table.inherit(timeline));
+    }
+}
+
 impl Table {
     /// The timer whose target `is_it`. A parent's timers are not found.
     pub(super) fn find(&mut self, is_it: impl Fn(&Target) -> bool) -> Option<&mut Timer> {
@@ -116,7 +145,7 @@ impl Table {
     }
 
     /// On a live timeline the keeper times its own sleep, so it must hear of each new deadline.
-    pub(super) fn rouse_keeper(&self, timeline: &Timeline) {
+    fn rouse_keeper(&self, timeline: &Timeline) {
         if timeline.is_live {
             signal::send(kernel::pid(), self.keeper, timeline.signal);
         }
@@ -124,7 +153,7 @@ impl Table {
 
     /// In a forked child, drops the parent's timers, as the kernel does, but for descriptors.
     /// Those are shared, and the child may outlive the parent, so both keep them.
-    pub fn inherit(&mut self, timeline: &Timeline) {
+    fn inherit(&mut self, timeline: &Timeline) {
         let pid = kernel::pid();
         if OWNER.swap(pid, Relaxed) == pid {
             return;
@@ -137,10 +166,21 @@ impl Table {
             let setting = timer.setting();
             // The slots are the parent's to release.
             timer.alarm = None;
-            if let Target::Fd(descriptor) = &mut timer.target {
-                descriptor.leave_watch_to_parent();
+            if let Target::Fd(descriptor) = &mut timer.target
+                && descriptor.leave_watch_to_parent()
+            {
+                self.watch(timeline, index);
             }
             self.set(timeline, index, setting);
+        }
+    }
+
+    /// Has a step of the wall cancel a timerfd.
+    pub(super) fn watch(&mut self, timeline: &Timeline, index: usize) {
+        let keeper = self.keeper();
+        if let Target::Fd(descriptor) = &mut self.timers[index].target {
+            descriptor.watch(timeline, keeper);
+            self.rouse_keeper(timeline);
         }
     }
 }

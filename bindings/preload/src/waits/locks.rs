@@ -2,9 +2,8 @@
 
 use core::ffi::{c_int, c_void};
 use core::mem::MaybeUninit;
-use core::ptr::null_mut;
+use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicU32, AtomicUsize};
 
 use libc::{
     CLOCK_MONOTONIC, CLOCK_REALTIME, clockid_t, pthread_cond_t, pthread_mutex_t, pthread_rwlock_t,
@@ -12,9 +11,47 @@ use libc::{
 };
 use rustix::time::ClockId;
 
-use super::Limit;
+use super::{Limit, interpreter_lock};
 use crate::alarm::Due;
+use crate::clock::ZERO;
 use crate::kernel;
+
+/// Makes a call with no time left. glibc answers for a date before 1970 without asking the kernel,
+/// except on a mutex that inherits priority.
+fn at_once(call: impl Fn(*const timespec) -> c_int) -> c_int {
+    match call(&timespec { tv_sec: -1, ..ZERO }) {
+        libc::EINVAL => call(&ZERO),
+        result => result,
+    }
+}
+
+/// Takes a lock, at no cost if it is free.
+///
+/// # Safety
+/// `time` is null or valid.
+unsafe fn acquire(
+    clock: clockid_t,
+    time: *const timespec,
+    call: impl Fn(*const timespec) -> c_int + Copy,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let Some(limit) = (unsafe { Limit::on(clock, true, time) }) else {
+        return call(time);
+    };
+    let errno = kernel::errno();
+    let result = at_once(call);
+    // A semaphore gives its error in `errno`.
+    let code = if result == -1 {
+        kernel::errno()
+    } else {
+        result
+    };
+    if code != libc::ETIMEDOUT {
+        return result;
+    }
+    kernel::set_errno(errno);
+    limit.wait(|| at_once(call), call)
+}
 
 /// Exports a wait for a date, and its sibling that names the clock.
 macro_rules! timed_waits {
@@ -22,19 +59,13 @@ macro_rules! timed_waits {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $timed($($name: $type,)* time: *const timespec) -> c_int {
             // SAFETY: the caller's contract.
-            unsafe { $clocked($($name,)* CLOCK_REALTIME, time) }
+            unsafe { acquire(CLOCK_REALTIME, time, |time| next!($timed($($name,)* time))) }
         }
 
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $clocked($($name: $type,)* clock: clockid_t, time: *const timespec) -> c_int {
             // SAFETY: the caller's contract.
-            unsafe {
-                let call = |time| next!($clocked($($name,)* clock, time));
-                match Limit::on(clock, true, time) {
-                    Some(limit) => limit.wait(call),
-                    None => call(time),
-                }
-            }
+            unsafe { acquire(clock, time, |time| next!($clocked($($name,)* clock, time))) }
         }
     )*};
 }
@@ -60,11 +91,11 @@ unsafe extern "C" fn pthread_cond_clockwait(
         let Some(mut limit) = Limit::on(clock, true, time) else {
             return call(time);
         };
-        if is_python_interpreter_lock(condition) {
+        if interpreter_lock::is_at(condition.cast()) {
             limit.due =
                 Due::Real(limit.left_ns() + i128::from(kernel::real_ns(ClockId::Monotonic)));
         }
-        limit.wait(call)
+        limit.wait(|| at_once(call), call)
     }
 }
 
@@ -130,31 +161,3 @@ unsafe fn clock_of(condition: *mut pthread_cond_t) -> clockid_t {
         false => CLOCK_REALTIME,
     }
 }
-
-/// Where CPython's runtime state starts, and its size.
-static PYTHON_RUNTIME: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
-
-/// A Python thread asks for the interpreter only after waiting 5 ms for it. The holder is running,
-/// so on the timeline those 5 ms would never pass.
-fn is_python_interpreter_lock(condition: *mut pthread_cond_t) -> bool {
-    let [start, size] = PYTHON_RUNTIME.each_ref().map(|word| word.load(Relaxed));
-    (condition as usize).wrapping_sub(start) < size
-}
-
-at_load!({
-    const RTLD_DL_SYMENT: c_int = 1;
-    let mut place = MaybeUninit::uninit();
-    let mut symbol: *mut c_void = null_mut();
-    // SAFETY: the name ends with a zero, and `dladdr1` points `symbol` at the loader's entry.
-    unsafe {
-        let runtime = libc::dlsym(libc::RTLD_DEFAULT, c"_PyRuntime".as_ptr());
-        if runtime.is_null() {
-            libc::dlerror();
-        } else if libc::dladdr1(runtime, place.as_mut_ptr(), &mut symbol, RTLD_DL_SYMENT) != 0
-            && let Some(symbol) = symbol.cast::<libc::Elf64_Sym>().as_ref()
-        {
-            PYTHON_RUNTIME[0].store(runtime as usize, Relaxed);
-            PYTHON_RUNTIME[1].store(symbol.st_size as usize, Relaxed);
-        }
-    }
-});

@@ -1,18 +1,25 @@
 //! Runs a blocking call until a deadline on the timeline.
 //!
 //! The real call is made with a timeout that never comes. When the deadline does, the reserved
-//! signal interrupts it and the handler zeroes the timeout. The call is then made again, by us or
-//! by glibc's own loop, and times out in its own way, so its results are the real thing's.
+//! signal interrupts it. The handler makes a futex report a timeout; any other call is made once
+//! more with no time left, so its results are the real thing's.
+//!
+//! Nothing may sleep once its time is up. The kernel stretches even a timeout of zero to the
+//! thread's timer slack, and the census would take that for a wait and move time on.
 //!
 //! A real timer raises the same signal now and then, so that the handler can notice a timeline
 //! that has gone, or a live wall that has reached its date, without the program seeing a wake-up.
 //!
 //! Only its own thread touches a [`Wait`]: in the handler, or outside it with signals blocked.
 
-mod ipc;
+mod abseil;
+mod interpreter_lock;
+pub mod ipc;
 mod locks;
 pub mod polls;
 pub mod sleeps;
+
+pub use abseil::BackOff;
 
 use core::cell::Cell;
 use core::ffi::{c_int, c_void};
@@ -28,7 +35,7 @@ use crate::timeline::{self, Timeline};
 use crate::{kernel, processor};
 
 /// Out of reach both as a duration and as a date.
-const FAR: timespec = timespec {
+pub const FAR: timespec = timespec {
     tv_sec: 1 << 33,
     tv_nsec: 0,
 };
@@ -96,15 +103,36 @@ impl Limit {
         self.timeline.left_ns(self.due).max(0)
     }
 
-    /// Runs a call that takes a timeout, relative or absolute.
-    pub fn wait<R: PartialEq + From<i8>>(self, mut call: impl FnMut(*const timespec) -> R) -> R {
+    /// Runs a call that takes a timeout, relative or absolute. `at_once` is the same call with no
+    /// time left.
+    pub fn wait<R: PartialEq + From<i8>>(
+        self,
+        at_once: impl Fn() -> R,
+        call: impl Fn(*const timespec) -> R,
+    ) -> R {
         if self.left_ns() == 0 {
-            return call(&ZERO);
+            return at_once();
         }
         self.run(|wait, mask| {
             signal::set_mask(mask);
-            wait.repeat(|| call(wait.timeout.as_ptr()))
+            wait.repeat(|| match wait.is_over() {
+                true => at_once(),
+                false => call(wait.timeout.as_ptr()),
+            })
         })
+    }
+
+    /// [`Self::wait_masked`], after one try that does not block. That spares a busy server the
+    /// system calls that a wait takes to set up.
+    pub fn wait_for_readiness(
+        self,
+        mask: Option<&sigset_t>,
+        mut call: impl FnMut(bool, *const sigset_t) -> c_int,
+    ) -> c_int {
+        match call(false, mask.map_or(core::ptr::null(), |mask| mask)) {
+            0 if self.left_ns() > 0 => self.wait_masked(mask, call),
+            result => result,
+        }
     }
 
     /// Runs a call that swaps the signal mask for `mask` while it blocks, and so misses no signal.
@@ -248,17 +276,10 @@ pub extern "C" fn on_signal(_: c_int, info: &siginfo_t, context: *mut c_void) {
         // Otherwise the census would search all threads for the one that has run.
         crate::thread_signals::announce(kernel::pid(), kernel::tid());
     }
-    let mut next = processor::local().wait.get();
     // SAFETY: a wait is in the list only while its frame lives.
-    if let Some(innermost) = unsafe { next.as_ref() } {
-        innermost.was_disturbed.set(true);
-        // SAFETY: the kernel passes the interrupted context.
-        if processor::was_interrupted(unsafe { &*context.cast::<ucontext_t>() }) {
-            innermost.was_interrupted.set(true);
-        }
-    }
-    // SAFETY: as above.
-    while let Some(wait) = unsafe { next.as_ref() } {
+    let follow = |wait: *const Wait| unsafe { wait.as_ref() };
+    let innermost = follow(processor::local().wait.get());
+    for wait in core::iter::successors(innermost, |wait| follow(wait.outer)) {
         wait.look();
         if info.si_code != libc::SI_TIMER {
             wait.was_signalled.set(wait.alarm.get().has_fired());
@@ -266,6 +287,16 @@ pub extern "C" fn on_signal(_: c_int, info: &siginfo_t, context: *mut c_void) {
         if !wait.is_over() && !wait.timeline.is_live {
             wait.timeline.check_is_open();
         }
-        next = wait.outer;
+    }
+    let Some(wait) = innermost else { return };
+    wait.was_disturbed.set(true);
+    // SAFETY: the kernel passes the interrupted context.
+    let mut call = processor::Interrupted(unsafe { &mut *context.cast::<ucontext_t>() });
+    if call.was_cut_short() {
+        // glibc's locks would call the futex again by themselves.
+        match wait.is_over() && call.fourth_argument() == wait.timeout.as_ptr() as usize {
+            true => call.fail_with(libc::ETIMEDOUT),
+            false => wait.was_interrupted.set(true),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! `poll`, `select` and `epoll`, in all their forms.
 
 use core::ffi::c_int;
+use core::mem::MaybeUninit;
 use core::ptr::null;
 
 use libc::{epoll_event, fd_set, nfds_t, pollfd, sigset_t, timespec, timeval};
@@ -29,9 +30,11 @@ pub unsafe fn poll_until(
     mask: Option<&sigset_t>,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    limit.wait_masked(mask, |block, mask| unsafe {
-        next!(ppoll(fds, len, timeout(block), mask))
-    })
+    let call = |block, mask| unsafe { next!(ppoll(fds, len, timeout(block), mask)) };
+    match len {
+        0 => limit.wait_masked(mask, call),
+        _ => limit.wait_for_readiness(mask, call),
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -94,6 +97,38 @@ unsafe extern "C" fn __ppoll_chk(
     }
 }
 
+/// # Safety
+/// As for `pselect`.
+unsafe fn select_until(
+    limit: Limit,
+    len: c_int,
+    sets @ [read, write, error]: [*mut fd_set; 3],
+    mask: Option<&sigset_t>,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let call =
+        |block, mask| unsafe { next!(pselect(len, read, write, error, timeout(block), mask)) };
+    if !(1..=libc::FD_SETSIZE as c_int).contains(&len) || limit.left_ns() == 0 {
+        return limit.wait_masked(mask, call);
+    }
+    // A try that finds nothing empties the sets, so they are kept for the wait that follows it.
+    let bytes = (len as usize).div_ceil(usize::BITS as usize) * size_of::<usize>();
+    let mut kept = [MaybeUninit::<fd_set>::uninit(); 3];
+    let mut copy = |is_back: bool| {
+        for (set, kept) in sets.iter().zip(&mut kept).filter(|(set, _)| !set.is_null()) {
+            let (set, kept) = (set.cast::<u8>(), kept.as_mut_ptr().cast::<u8>());
+            let (from, to) = if is_back { (kept, set) } else { (set, kept) };
+            // SAFETY: each set has a word for every descriptor below `len`.
+            unsafe { to.copy_from_nonoverlapping(from, bytes) };
+        }
+    };
+    let mut is_back = false;
+    limit.wait_for_readiness(mask, |block, mask| {
+        copy(core::mem::replace(&mut is_back, true));
+        call(block, mask)
+    })
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn select(
     len: c_int,
@@ -111,9 +146,7 @@ pub unsafe extern "C" fn select(
         else {
             return next!(select(len, read, write, error, duration));
         };
-        let result = limit.wait_masked(None, |block, mask| {
-            next!(pselect(len, read, write, error, timeout(block), mask))
-        });
+        let result = select_until(limit, len, [read, write, error], None);
         *duration = to_timeval(to_timespec(limit.left_ns()));
         result
     }
@@ -130,12 +163,9 @@ pub unsafe extern "C" fn pselect(
 ) -> c_int {
     // SAFETY: the caller's contract.
     unsafe {
-        let call = |duration, mask| next!(pselect(len, read, write, error, duration, mask));
         match Limit::within(duration) {
-            Some(limit) => {
-                limit.wait_masked(mask.as_ref(), |block, mask| call(timeout(block), mask))
-            }
-            None => call(duration, mask),
+            Some(limit) => select_until(limit, len, [read, write, error], mask.as_ref()),
+            None => next!(pselect(len, read, write, error, duration, mask)),
         }
     }
 }
@@ -151,7 +181,7 @@ unsafe fn epoll_until(
 ) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
-        limit.wait_masked(mask.as_ref(), |block, mask| {
+        limit.wait_for_readiness(mask.as_ref(), |block, mask| {
             next!(epoll_pwait(epoll, events, len, -c_int::from(block), mask))
         })
     }

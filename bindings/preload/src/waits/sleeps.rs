@@ -1,14 +1,20 @@
 //! The sleeps.
 
-use core::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use core::mem::MaybeUninit;
+use core::ffi::{c_int, c_uint, c_void};
 use core::ptr::null_mut;
 
 use libc::{CLOCK_MONOTONIC, clockid_t, timespec};
 
-use super::Limit;
+use super::{Limit, abseil};
 use crate::clock::{ZERO, to_timespec};
 use crate::kernel;
+
+/// The kernel refuses to sleep on these.
+const ONLY_READ: [clockid_t; 3] = [
+    libc::CLOCK_MONOTONIC_RAW,
+    libc::CLOCK_MONOTONIC_COARSE,
+    libc::CLOCK_REALTIME_COARSE,
+];
 
 /// Gives 0 or an error number, and leaves `errno` alone.
 #[unsafe(no_mangle)]
@@ -21,7 +27,8 @@ pub unsafe extern "C" fn clock_nanosleep(
     let is_absolute = flags & libc::TIMER_ABSTIME != 0;
     // SAFETY: the caller's contract.
     unsafe {
-        let Some(limit) = Limit::on(clock, is_absolute, time) else {
+        let limit = Limit::on(clock, is_absolute, time).filter(|_| !ONLY_READ.contains(&clock));
+        let Some(limit) = limit else {
             return next!(clock_nanosleep(clock, flags, time, left));
         };
         let errno = kernel::errno();
@@ -47,37 +54,6 @@ pub unsafe extern "C" fn nanosleep(duration: *const timespec, left: *mut timespe
     core::arch::naked_asm!("mov x2, x30", "b {}", sym nanosleep_from);
 }
 
-/// Abseil, which V8 uses, sleeps between tries at a lock, and to measure the processor when a lock
-/// is first contended. On the timeline that would move time by chance, or wait for an advance that
-/// nobody knows is needed.
-fn is_abseils_back_off(duration: &timespec, caller: *const c_void, retries: bool) -> bool {
-    const MEASURING_MS: [i64; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
-    let backs_off = retries && (10_000..=1_000_000).contains(&duration.tv_nsec);
-    let measures = MEASURING_MS
-        .iter()
-        .any(|ms| ms * 1_000_000 == duration.tv_nsec);
-    let mut place = MaybeUninit::<libc::Dl_info>::uninit();
-    // SAFETY: `dladdr` fills `place` when it succeeds, and a name that it gives is a C string.
-    unsafe {
-        if duration.tv_sec != 0
-            || !(backs_off || measures)
-            || libc::dladdr(caller, place.as_mut_ptr()) == 0
-        {
-            return false;
-        }
-        let has = |name: *const c_char, part: &[u8]| {
-            !name.is_null()
-                && CStr::from_ptr(name)
-                    .to_bytes()
-                    .windows(part.len())
-                    .any(|found| found == part)
-        };
-        let place = place.assume_init();
-        (backs_off && has(place.dli_sname, b"AbslInternalSleepFor"))
-            || (measures && has(place.dli_fname, b"/libabsl_base."))
-    }
-}
-
 unsafe extern "C" fn nanosleep_from(
     duration: *const timespec,
     left: *mut timespec,
@@ -85,9 +61,9 @@ unsafe extern "C" fn nanosleep_from(
 ) -> c_int {
     // SAFETY: the caller's contract.
     let time = unsafe { duration.as_ref() };
-    if time.is_some_and(|time| is_abseils_back_off(time, caller, duration == left)) {
-        // SAFETY: it takes no arguments.
-        return unsafe { libc::sched_yield() };
+    if duration == left && time.is_some_and(|time| abseil::backs_off(time, caller)) {
+        rustix::thread::sched_yield();
+        return 0;
     }
     // SAFETY: the caller's contract.
     match unsafe { clock_nanosleep(CLOCK_MONOTONIC, 0, duration, left) } {
