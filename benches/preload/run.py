@@ -1,4 +1,4 @@
-"""The preload's cost per clock read beside libfaketime's, and per step with Redis attached."""
+"""The preload's costs beside libfaketime's. Arguments choose among the sections."""
 
 import glob
 import os
@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -14,99 +16,185 @@ TICKLINE = str(HERE.parents[1] / "target/release/tickline")
 ROUNDS = 7
 ROUND_TRIPS = 20_000
 YEAR = 2040
+DATE, PEER_DATE = f"{YEAR}-06-01T00:00:00Z", f"@{YEAR}-06-01 00:00:00"
 # Redis runs its housekeeping ten times a second.
 REDIS_SECONDS, REDIS_STEPS = 300, 3000
+REDIS_REQUESTS = 20_000
+
+Words = list[str]
 
 
 def output(*words: str) -> str:
     return subprocess.check_output(words, text=True)
 
 
-def compare_reads(costs: str, folder: Path) -> None:
-    peer = max(glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1"), default=None)
-    if peer is None:
+def on(timeline: str, *flags: str) -> Words:
+    return [TICKLINE, "run", "--host", "a", "--timeline", timeline, *flags, "--"]
+
+
+def peer(build: str, *variables: str) -> Words:
+    library = max(glob.glob(f"/usr/lib/*/faketime/libfaketime{build}.so.1"), default=None)
+    if library is None:
         sys.exit("libfaketime is not installed")
-    date_file = folder / "faketimerc"
-    date_file.write_text(f"@{YEAR}-06-01 00:00:00\n")
-    for name, flags in [("virtual", []), ("live", ["--live"])]:
-        output(TICKLINE, "create", name, "--at", f"{YEAR}-06-01T00:00:00Z", *flags)
-    for fault in ["jump +7s", "drift +300ppm"]:
-        output(TICKLINE, "clock", "live", *fault.split(), "--host", "a")
-    faketime = ["env", f"LD_PRELOAD={peer}"]
-    on = [TICKLINE, "run", "--host", "a", "--timeline"]
-    launchers = {
-        "native": ([], 3_000_000),
-        "tickline, virtual": ([*on, "virtual", "--"], 10_000_000),
-        "tickline, live with offset and drift": ([*on, "live", "--"], 3_000_000),
-        "libfaketime, date fixed at start": (
-            [*faketime, f"FAKETIME=@{YEAR}-06-01 00:00:00"],
-            500_000,
-        ),
-        "libfaketime, date changeable from outside": (
-            [*faketime, f"FAKETIME_TIMESTAMP_FILE={date_file}", "FAKETIME_NO_CACHE=1"],
-            20_000,
-        ),
+    return ["env", f"LD_PRELOAD={library}", *variables]
+
+
+def preloads() -> dict[str, Words]:
+    return {
+        "native": [],
+        "virtual": on("virtual"),
+        "live": on("live"),
+        "faketime": peer("", f"FAKETIME={PEER_DATE}"),
+        "faketimeMT": peer("MT", f"FAKETIME={PEER_DATE}"),
     }
-    best_ns = {(name, threads): float("inf") for name in launchers for threads in (1, 2)}
-    for _ in range(ROUNDS):
-        for (name, threads), best in best_ns.items():
-            launcher, reads = launchers[name]
-            read_ns, year = output(*launcher, costs, "read", str(threads), str(reads)).split()
-            if launcher and int(year) != YEAR:
-                sys.exit(f"{name} did not change the date")
-            best_ns[name, threads] = min(best, float(read_ns))
-    print(f"{'ns per clock_gettime':44}{'1 thread':>10}{'2 threads':>11}{'vs native':>11}")
-    for name in launchers:
-        one, two = best_ns[name, 1], best_ns[name, 2]
-        print(f"{name:44}{one:10.1f}{two:11.1f}{one / best_ns['native', 1]:10.2f}x")
 
 
-def processor_seconds(redis_pid: int) -> float:
-    """Used so far by Redis, and by the programs that this one has waited for."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    threads = Path(f"/proc/{redis_pid}/task").glob("*/schedstat")
-    redis_ns = sum(int(thread.read_text().split()[0]) for thread in threads)
-    return usage.ru_utime + usage.ru_stime + redis_ns / 1e9
+def print_row(name: str, cells: Iterable[str]) -> None:
+    print(f"{name:38}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
 
 
-def time_each_us(words: list[str], count: int, redis_pid: int) -> tuple[float, float]:
+def compare(name: str, launchers: dict[str, Words], measure: Callable[[Words], float]) -> None:
+    """Prints the least figure for each launcher, over rounds that take them in turn."""
+    rounds = [[measure(launcher) for launcher in launchers.values()] for _ in range(ROUNDS)]
+    print_row(name, (f"{min(column):,.1f}" for column in zip(*rounds, strict=True)))
+
+
+def call_ns(call: str, threads: int, count: int, launcher: Words) -> float:
+    each_ns, year = output(*launcher, "./costs", call, str(threads), str(count)).split()
+    if launcher and int(year) != YEAR:
+        sys.exit(f"{launcher} did not change the date")
+    return float(each_ns)
+
+
+def calls() -> None:
+    print_row("ns of processor time", preloads())
+    for call in ["clock_gettime", "gettimeofday", "time", "timedlock"]:
+        compare(call, preloads(), partial(call_ns, call, 1, 500_000))
+    compare("clock_gettime, 2 threads", preloads(), partial(call_ns, "clock_gettime", 2, 250_000))
+    for call in ["poll", "select", "epoll_wait"]:
+        compare(f"{call}, ready", preloads(), partial(call_ns, call, 1, 50_000))
+    Path("faketimerc").write_text(f"{PEER_DATE}\n")
+    variables = ["FAKETIME_TIMESTAMP_FILE=faketimerc", "FAKETIME_NO_CACHE=1"]
+    changeable = preloads() | {f"faketime{build}": peer(build, *variables) for build in ["", "MT"]}
+    compare(
+        "clock_gettime, changeable date", changeable, partial(call_ns, "clock_gettime", 1, 50_000)
+    )
+
+
+def elapsed_ms(program: Words, launcher: Words) -> float:
+    start = time.perf_counter()
+    subprocess.run([*launcher, *program], check=True, stdout=subprocess.DEVNULL)
+    return (time.perf_counter() - start) * 1e3
+
+
+def commands(rate: str = "") -> dict[str, Words]:
+    return {
+        "native": [],
+        "virtual": [TICKLINE, "run", "--at", DATE, "--"],
+        "live": [TICKLINE, "run", "--live", "--at", DATE, "--"],
+        "faketime": ["faketime", "-f", PEER_DATE + rate],
+        "faketimeMT": ["faketime", "-m", "-f", PEER_DATE + rate],
+    }
+
+
+def starts() -> None:
+    print_row("ms elapsed", commands())
+    compare(
+        "true", commands(), lambda launcher: min(elapsed_ms(["true"], launcher) for _ in range(20))
+    )
+    for shell in ["sh", "bash"]:
+        script = [shell, "-c", "for _ in $(seq 1000); do /bin/true; done"]
+        compare(f"1,000 processes from {shell}", commands(), partial(elapsed_ms, script))
+
+
+def sleeps() -> None:
+    # The peer cannot skip a sleep, but it can make each one as short as the kernel allows.
+    launchers = commands(" x1000000")
+    del launchers["native"], launchers["live"]
+    print_row("ms elapsed, for 5,000 sleeps of 1 ms", launchers)
+    for threads in [1, 10, 100]:
+        program = ["./costs", "usleep", str(threads), str(5000 // threads)]
+        compare(f"threads: {threads}", launchers, partial(elapsed_ms, program))
+
+
+def redis_server(socket: str) -> Words:
+    return ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
+
+
+def used_seconds(pid: int) -> float:
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def request_us(clients: int, launcher: Words) -> float:
+    with subprocess.Popen(
+        [*launcher, *redis_server("busy.sock")], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            assert any(b"ready to accept" in line.lower() for line in server.stdout or [])
+            used = used_seconds(server.pid)
+            load = ["-t", "set", "-c", str(clients), "-n", str(REDIS_REQUESTS)]
+            output("redis-benchmark", "-q", "-s", "busy.sock", *load)
+            return (used_seconds(server.pid) - used) / REDIS_REQUESTS * 1e6
+        finally:
+            server.kill()
+
+
+def busy_redis() -> None:
+    # Debian's Redis has jemalloc, and does not start under libfaketime.
+    launchers = {name: words for name, words in preloads().items() if "faketime" not in name}
+    print_row("us of Redis's processor time", launchers)
+    for clients in [1, 50]:
+        compare(f"SET, clients: {clients}", launchers, partial(request_us, clients))
+
+
+def time_each_us(words: Words, count: int, redis_pid: int) -> tuple[float, float]:
     """Elapsed and processor time. They differ only if other work shares the core."""
-    used, start = processor_seconds(redis_pid), time.perf_counter()
-    output(*words)
-    elapsed = time.perf_counter() - start
-    return elapsed / count * 1e6, (processor_seconds(redis_pid) - used) / count * 1e6
+
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime + used_seconds(redis_pid)
+
+    before = used()
+    return elapsed_ms(words, []) / count * 1e3, (used() - before) / count * 1e6
 
 
-def compare_steps(costs: str, folder: Path) -> None:
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+def steps() -> None:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
     output(TICKLINE, "create", "redis")
     advance = [TICKLINE, "advance", "redis", f"{REDIS_SECONDS}s"]
-    socket = str(folder / "redis.sock")
-    steps, trips = [], []
+    round_trips = ["./costs", "round-trip", "1", str(ROUND_TRIPS)]
+    step_times, trip_times = [], []
     try:
-        server = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
-        pid = int(output(TICKLINE, "run", "--timeline", "redis", "--detach", "--", *server))
+        pid = int(output(*on("redis", "--detach"), *redis_server("redis.sock")))
         output(TICKLINE, "advance", "redis", "1s")
         for _ in range(ROUNDS):
-            steps.append(time_each_us(advance, REDIS_STEPS, pid))
-            trips.append(time_each_us([costs, "round-trips", str(ROUND_TRIPS)], ROUND_TRIPS, pid))
-        output("redis-cli", "-s", socket, "PING")
+            step_times.append(time_each_us(advance, REDIS_STEPS, pid))
+            trip_times.append(time_each_us(round_trips, ROUND_TRIPS, pid))
+        output("redis-cli", "-s", "redis.sock", "PING")
     finally:
         output(TICKLINE, "remove", "redis")
-    print(f"\n{'us, on one core':20}{'step with Redis':>18}{'round trip':>12}{'ratio':>9}")
+        os.sched_setaffinity(0, cores)
+    print_row("us, on one core", ["Redis step", "round trip", "ratio"])
     for column, name in enumerate(["elapsed", "processor time"]):
-        step_us, trip_us = (min(row[column] for row in rows) for rows in (steps, trips))
-        print(f"{name:20}{step_us:18.1f}{trip_us:12.1f}{step_us / trip_us:8.1f}x")
+        step_us, trip_us = (min(row[column] for row in rows) for rows in (step_times, trip_times))
+        print_row(name, [f"{step_us:.1f}", f"{trip_us:.1f}", f"{step_us / trip_us:.1f}x"])
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        os.environ["TICKLINE_DIR"] = name
-        folder = Path(name)
-        costs = str(folder / "costs")
-        output("cc", "-O2", "-pthread", str(HERE / "costs.c"), "-o", costs)
-        compare_reads(costs, folder)
-        compare_steps(costs, folder)
+    sections = {run.__name__: run for run in [calls, starts, sleeps, busy_redis, steps]}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        os.environ["TICKLINE_DIR"] = f"{folder}/timelines"
+        output("cc", "-O2", "-pthread", str(HERE / "costs.c"), "-o", "costs")
+        for name, flags in [("virtual", []), ("live", ["--live"])]:
+            output(TICKLINE, "create", name, "--at", DATE, *flags)
+        for fault in ["jump +7s", "drift +300ppm"]:
+            output(TICKLINE, "clock", "live", *fault.split(), "--host", "a")
+        for name in sys.argv[1:] or sections:
+            sections[name]()
+            print()
 
 
 if __name__ == "__main__":
