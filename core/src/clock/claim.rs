@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::scheduler::Scheduler;
+use super::startup::Startup;
 use super::state::State;
 use super::threads::current_key;
 use crate::census::{Finding, Subject, leads_to_timeline};
@@ -20,6 +21,8 @@ struct Entry {
     process: Option<i32>,
     /// It is for an answer that may never come, and is given up at the stall limit.
     lapses: bool,
+    /// It ends by itself once this is over.
+    startup: Option<Startup>,
 }
 
 #[derive(Debug, Default)]
@@ -48,8 +51,18 @@ impl State {
         !has_lapsed && !process.is_some_and(|(pid, link)| leads_to_timeline(pid, link.sharing()))
     }
 
+    fn end_startups(&mut self) {
+        let mut entries = std::mem::take(&mut self.claims.entries);
+        entries.retain_mut(|entry| {
+            let is_void = entry.startup.is_some() && !self.is_in_force(entry);
+            !(is_void || entry.startup.as_mut().is_some_and(Startup::is_over))
+        });
+        self.claims.entries = entries;
+    }
+
     /// The claim that stands most in the way of thread `advancer`.
-    pub(super) fn strongest_claim(&self, advancer: u64) -> Finding {
+    pub(super) fn strongest_claim(&mut self, advancer: u64) -> Finding {
+        self.end_startups();
         let waits = |key| self.roster.get(key).is_some_and(|t| t.waits());
         let entries = self
             .claims
@@ -183,6 +196,27 @@ impl Scheduler {
         claim
     }
 
+    /// Says that child `pid` has just been started. Unless it joins the timeline, it is awaited
+    /// until it first comes to rest, or for the stall limit. Only Linux can tell.
+    pub fn await_start(&self, pid: i32) {
+        let mut state = self.lock();
+        state.claims.last_id += 1;
+        let entry = Entry {
+            id: state.claims.last_id,
+            observation: Observation::Awaiting {
+                since_ns: os::real_ns(),
+            },
+            what: format!("the start of child process {pid}"),
+            thread: None,
+            process: Some(pid),
+            lapses: true,
+            startup: Some(Startup::new(pid)),
+        };
+        state.end_startups();
+        state.claims.entries.push(entry);
+        state.activity += 1;
+    }
+
     /// Counts `what` as a running thread: for work in a pool, or for a thread that has yet to
     /// start and call [`Self::enter_thread`].
     pub fn count_as_running(&self, what: impl Into<String>) -> Claim {
@@ -205,6 +239,7 @@ impl Scheduler {
             thread: None,
             process: None,
             lapses: false,
+            startup: None,
         });
         state.publish_claims();
         Claim {

@@ -24,6 +24,7 @@ mod roster;
 mod scheduler;
 mod share;
 mod sleep;
+mod startup;
 mod state;
 mod status;
 mod threads;

@@ -194,7 +194,12 @@ impl Scheduler {
             thread.parker().unpark();
         }
         state.wake_thread(current_key());
+        let is_private = state.link.is_none();
         self.unlock(state);
+        // It has descriptors open on each thread, and a program may keep the clock for long.
+        if is_private && let Some(mut census) = self.inner.census.try_lock() {
+            *census = None;
+        }
     }
 
     /// Keeps the next place in line for a thread that is about to be started.
