@@ -1,5 +1,7 @@
 PARTS += python
 .PHONY: build-python test-python test-python-versions lint-python bench-python wheel
+.PHONY: stress-python
+STRESS += stress-python
 
 PYTHON ?= python3
 PYTHON_VERSIONS ?= 3.10 3.11 3.12 3.13 3.14
@@ -25,6 +27,9 @@ build-python: $(VENV)/ready build-preload
 
 test-python: build-python build-core
 	$(VENV)/bin/python -m pytest -q bindings/python/tests
+
+stress-python: build-python
+	TICKLINE_STRESS=1 $(VENV)/bin/python -m pytest -q --timeout=900 bindings/python/tests/test_growth.py
 
 wheel: $(VENV)/ready
 	rm -f dist/tickline-*.whl

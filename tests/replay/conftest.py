@@ -86,6 +86,13 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"transfer-encoding: chunked\r\n\r\n8\r\ndata: 1\n\r\n")
         self.server.stopping.wait()
 
+    def on_log(self):
+        """An endless body that does not say that it is a stream."""
+        self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\n")
+        self.wfile.write(b"transfer-encoding: chunked\r\n\r\n")
+        while not self.server.stopping.wait(0.02):
+            self.wfile.write(b"8\r\ndata: 1\n\r\n")
+
     def log_message(self, *args):
         pass
 

@@ -63,8 +63,9 @@ def test_bodies_redirects_and_failures_come_back_as_they_were(round_trip, upstre
     )
 
 
-def test_a_stream_that_never_ends_is_read_as_it_comes(round_trip, upstream):
-    url = f"{upstream.url}/events"
+@pytest.mark.parametrize("page", ["events", "log"])
+def test_a_stream_that_never_ends_is_read_as_it_comes(round_trip, upstream, page):
+    url = f"{upstream.url}/{page}"
 
     async def first_line():
         async with httpx.AsyncClient() as client, client.stream("GET", url) as response:

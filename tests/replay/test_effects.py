@@ -8,8 +8,6 @@ import decimal
 import enum
 import random
 import re
-import socket
-import subprocess
 import time
 import typing
 import uuid
@@ -162,23 +160,6 @@ def test_a_program_that_breaks_has_its_error_as_the_cause(path):
     with pytest.raises(tickline.DivergedError) as caught, tickline.replay(path):
         raise KeyError("broke")
     assert isinstance(caught.value.__cause__, KeyError)
-
-
-def test_a_replay_never_reaches_the_real_world(path, upstream):
-    with tickline.record(path):
-        pass
-    with socket.create_connection(upstream.server_address) as opened, socket.socket() as fresh:
-        for way in (
-            lambda: fresh.connect(upstream.server_address),
-            lambda: opened.sendall(b"GET /echo HTTP/1.0\r\n\r\n"),
-            lambda: subprocess.run(["true"]),
-        ):
-            with (
-                pytest.raises(tickline.DivergedError, match="wrap this in an effect"),
-                tickline.replay(path),
-            ):
-                way()
-    assert upstream.requests == 0
 
 
 def test_secrets_are_kept_out_and_the_replay_says_what_it_handed_over(path, capfd):

@@ -2,10 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 
+use pyo3::intern;
 use pyo3::prelude::*;
 use tickline::Timer;
 
-use crate::calls::call_with;
+use crate::calls::call_method;
 
 thread_local! {
     /// How many calls that can raise a callback's exception this thread is inside.
@@ -14,16 +15,21 @@ thread_local! {
     static FAILURE: RefCell<Option<PyErr>> = const { RefCell::new(None) };
 }
 
-/// A timer that calls `function` with its deadline.
-pub fn timer(function: Py<PyAny>) -> Timer {
+/// A timer that calls `_fire`, with its deadline, on what the weak `reference` leads to. The
+/// collector cannot see into the core, so the core must not keep that alive.
+pub fn timer(reference: Py<PyAny>) -> Timer {
     Timer::call(move |deadline_ns| {
         // A C library that holds the clock may fire this on any thread.
         Python::try_attach(|py| {
-            let (function, Ok(deadline_ns)) = (function.bind(py), deadline_ns.into_pyobject(py));
-            match call_with(function, &[&deadline_ns]) {
+            let Ok(deadline_ns) = deadline_ns.into_pyobject(py);
+            let timer = reference.bind(py).call0().ok();
+            let Some(timer) = timer.filter(|timer| !timer.is_none()) else {
+                return;
+            };
+            match call_method(&timer, intern!(py, "_fire"), &deadline_ns) {
                 Ok(_) => {}
                 Err(error) if DEPTH.get() == 0 || HAS_FAILED.replace(true) => {
-                    error.write_unraisable(py, Some(function));
+                    error.write_unraisable(py, Some(&timer));
                 }
                 Err(error) => FAILURE.set(Some(error)),
             }

@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 
 #[allow(
     clashing_extern_declarations,
@@ -18,6 +18,7 @@ unsafe extern "C-unwind" {
     fn PyObject_Call(f: *mut PyObject, args: *mut PyObject, kwargs: *mut PyObject)
     -> *mut PyObject;
     fn PyObject_CallFunctionObjArgs(f: *mut PyObject, ...) -> *mut PyObject;
+    fn PyObject_CallMethodObjArgs(o: *mut PyObject, name: *mut PyObject, ...) -> *mut PyObject;
 }
 
 struct HangIfUnwound;
@@ -69,5 +70,22 @@ pub fn call_with<'py>(
             PyObject_CallFunctionObjArgs(function.as_ptr(), a, b, c, d, end)
         });
         Bound::from_owned_ptr_or_err(function.py(), result)
+    }
+}
+
+/// `object.name(argument)`.
+#[inline]
+pub fn call_method<'py>(
+    object: &Bound<'py, PyAny>,
+    name: &Bound<'py, PyString>,
+    argument: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (name, argument, end) = (name.as_ptr(), argument.as_ptr(), null_mut::<PyObject>());
+    // SAFETY: the GIL is held, the list of live objects ends with NULL, and the result is owned.
+    unsafe {
+        let result = outlasting_shutdown(|| {
+            PyObject_CallMethodObjArgs(object.as_ptr(), name, argument, end)
+        });
+        Bound::from_owned_ptr_or_err(object.py(), result)
     }
 }

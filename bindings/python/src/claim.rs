@@ -51,6 +51,12 @@ pub fn await_process(
     Claim(GilCell::new(Cell::new(claim)))
 }
 
+/// Says to the installed clock that child `pid` has just been started.
+#[pyfunction]
+pub fn await_start(py: Python<'_>, pid: i32) {
+    installed::clock(py).inspect(|layer| layer.scheduler.await_start(pid));
+}
+
 /// Says to the installed clock whether socket `fd` awaits an answer. `None` is for a closed one.
 #[pyfunction]
 pub fn note_exchange(py: Python<'_>, fd: i32, has_asked: Option<bool>) {

@@ -134,16 +134,16 @@ impl Scheduler {
         time_after(self.0.now_ns(), duration_ns).or_raise(py)
     }
 
-    fn arm(&self, py: Python<'_>, deadline_ns: i128, fire: Py<PyAny>) -> PyResult<u64> {
+    fn arm(&self, py: Python<'_>, deadline_ns: i128, timer: Py<PyAny>) -> PyResult<u64> {
         let deadline_ns = checked_time(deadline_ns).or_raise(py)?;
         let id = self
             .0
-            .arm(deadline_ns, Class::Ordinary, callback::timer(fire));
+            .arm(deadline_ns, Class::Ordinary, callback::timer(timer));
         id.map(|id| id.0).or_raise(py)
     }
 
-    fn arm_every(&self, py: Python<'_>, period_ns: i64, fire: Py<PyAny>) -> PyResult<u64> {
-        let id = self.0.arm_every(period_ns, callback::timer(fire));
+    fn arm_every(&self, py: Python<'_>, period_ns: i64, timer: Py<PyAny>) -> PyResult<u64> {
+        let id = self.0.arm_every(period_ns, callback::timer(timer));
         id.map(|id| id.0).or_raise(py)
     }
 

@@ -10,7 +10,7 @@ use pyo3::types::PyDict;
 use tickline::Scheduler;
 
 use crate::gil_cell::GilCell;
-use crate::{errors, hooks, installed, runner, threads};
+use crate::{errors, hooks, installed, modules, runner, threads};
 
 struct Package {
     install: Py<PyModule>,
@@ -48,8 +48,10 @@ pub fn install(clock: &Bound<'_, PyAny>, scheduler: &Scheduler, skips: bool) -> 
         return Err(errors::named(py, "StateError", message));
     }
     let running = package.running_loop.bind(py).call0()?;
-    if !running.is_none() && !scheduler.is_real_time() {
+    let has_gevent = modules::loaded(intern!(py, "gevent.monkey"))?.is_some();
+    if (has_gevent || !running.is_none()) && !scheduler.is_real_time() {
         let loops = py.import("tickline._hooks.loops")?;
+        loops.call_method0("refuse_gevent")?;
         loops.call_method1("refuse_if_foreign", (&running,))?;
     }
     runner::prepare(py)?;

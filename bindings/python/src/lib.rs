@@ -24,6 +24,7 @@ mod journey;
 mod mailbox;
 mod modules;
 mod monotonic;
+mod processes;
 mod real_time;
 mod recording;
 mod rng;
@@ -45,23 +46,26 @@ mod _native {
     use crate::{
         advance::Advance,
         block::Block,
-        claim::{Claim, await_process, note_exchange},
+        claim::{Claim, await_process, await_start, note_exchange},
         clock::{
             Scheduler, can_share, format_date, format_duration, next_tick_ns, stall_limit_under,
         },
         convert::{date_ns, signed_ns, span_ns},
         event_loop::{Engine, Handle},
-        hooks::{elapsed::valid_seconds, layout::poll_registrations, site::original},
+        hooks::{elapsed::valid_seconds, layout::poll_registrations, site::original, turn_guards},
         installed::{installed_clock, is_on_a_clock, is_travelling},
         journey::Journey,
         mailbox::Mailbox,
+        processes::{has_children, watch_process, watch_signals},
         real_time::{RealTime, is_off_the_clock},
-        recording::{Recorder, Replayer, hooks::hold_recording_hooks, recorded_events},
+        recording::{
+            Recorder, Replayer, body_patience, hooks::hold_recording_hooks, recorded_events,
+        },
         rng::Rng,
         threads::{Starting, adopt_waiting_threads, name_this_thread},
         timeline::{Launch, Timeline, set_preload_path},
         trip::Trip,
-        wait::{deadline_after, wait_ready, watch_process, watch_signals},
+        wait::{deadline_after, wait_ready},
         wall::Wall,
     };
 
@@ -73,6 +77,9 @@ mod _native {
 
     #[pymodule_export]
     const LONGEST_POLL: f64 = tickline::LONGEST_POLL.as_secs_f64();
+
+    #[pymodule_export]
+    const MOST_HELD_RESPONSE_BYTES: usize = tickline::recording::http::MOST_HELD_RESPONSE_BYTES;
 
     #[pymodule_init]
     fn init(py: Python<'_>) {

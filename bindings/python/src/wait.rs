@@ -86,6 +86,8 @@ pub struct Cause<'a> {
     /// Nobody may say so when the condition comes true.
     pub polls: bool,
     pub watches: &'a [Watch],
+    /// None of the watches is a socket on which an answer could be due.
+    pub is_indoors: bool,
     /// The watches only tell of what `condition` sees too, so they need not be polled at each step.
     pub watches_only_wake: bool,
     /// The wait is an event loop's, whose main task has not run since the loop's last wait.
@@ -165,8 +167,8 @@ impl<'a, 'py> Wait<'a, 'py> {
         {
             return Ok(Some(Outcome::Met));
         }
-        let is_ready =
-            self.watches_sockets() && poll(self.cause.watches, None, Some(Duration::ZERO));
+        let is_polled = self.bell.is_some() && !self.cause.watches_only_wake;
+        let is_ready = is_polled && poll(self.cause.watches, None, Some(Duration::ZERO));
         Ok(is_ready.then_some(Outcome::Ready))
     }
 }
@@ -214,7 +216,7 @@ impl Blocker for Wait<'_, '_> {
     }
 
     fn watches_sockets(&self) -> bool {
-        self.bell.is_some() && !self.cause.watches_only_wake
+        self.bell.is_some() && !self.cause.is_indoors
     }
 
     fn wakes_main_task(&self) -> bool {
@@ -246,40 +248,6 @@ pub fn deadline_after(py: Python<'_>, seconds: Option<f64>) -> Option<i128> {
     Some(monotonic::now_ns(py) + timeout_ns)
 }
 
-/// A new descriptor that is readable once process `pid` has ended, where the system has such a
-/// thing. Not every build of Python has `os.pidfd_open`.
-#[pyfunction]
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn watch_process(pid: i32) -> Option<RawFd> {
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::process::{Pid, PidfdFlags, pidfd_open};
-        let descriptor = pidfd_open(Pid::from_raw(pid.max(0))?, PidfdFlags::empty());
-        descriptor.ok().map(std::os::fd::IntoRawFd::into_raw_fd)
-    }
-    #[cfg(not(target_os = "linux"))]
-    None
-}
-
-/// A new descriptor that is readable while one of `signals` is pending, where the system has such
-/// a thing.
-#[pyfunction]
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn watch_signals(signals: Vec<i32>) -> Option<RawFd> {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the set is emptied before it is used, and outlives the calls.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        for signal in signals {
-            libc::sigaddset(&mut set, signal);
-        }
-        Some(libc::signalfd(-1, &set, libc::SFD_CLOEXEC)).filter(|&fd| fd >= 0)
-    }
-    #[cfg(not(target_os = "linux"))]
-    None
-}
-
 /// The seconds left until `deadline_ns`, for a wait that goes on in real time.
 pub fn seconds_left(py: Python<'_>, deadline_ns: i128) -> f64 {
     crate::convert::seconds((deadline_ns - monotonic::now_ns(py)).max(0))
@@ -287,12 +255,13 @@ pub fn seconds_left(py: Python<'_>, deadline_ns: i128) -> f64 {
 
 /// Waits until one of `watches` is ready, and says whether that came before `deadline_ns`.
 #[pyfunction]
-#[pyo3(signature = (watches, deadline_ns, main_task_still_waits=false))]
+#[pyo3(signature = (watches, deadline_ns, main_task_still_waits=false, is_indoors=false))]
 pub fn wait_ready(
     py: Python<'_>,
     watches: Vec<Watch>,
     deadline_ns: Option<i128>,
     main_task_still_waits: bool,
+    is_indoors: bool,
 ) -> PyResult<bool> {
     loop {
         let Some(layer) = installed::clock(py) else {
@@ -308,6 +277,7 @@ pub fn wait_ready(
         let cause = Cause {
             watches: &watches,
             main_task_still_waits,
+            is_indoors,
             ..Cause::default()
         };
         match on_installed(py, &layer, deadline_ns, cause)? {

@@ -109,8 +109,8 @@ impl Wall {
         self.wall.apply(&fault.parse().or_raise(py)?).or_raise(py)
     }
 
-    fn arm(&self, py: Python<'_>, wall_ns: i128, fire: Py<PyAny>) -> PyResult<u64> {
-        let id = self.wall.arm(wall_ns, crate::callback::timer(fire));
+    fn arm(&self, py: Python<'_>, wall_ns: i128, timer: Py<PyAny>) -> PyResult<u64> {
+        let id = self.wall.arm(wall_ns, crate::callback::timer(timer));
         id.map(|id| id.0).or_raise(py)
     }
 

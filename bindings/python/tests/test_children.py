@@ -9,6 +9,7 @@ import queue
 import select
 import selectors
 import subprocess
+import sys
 import threading
 import time
 from multiprocessing.connection import wait as wait_for_connections
@@ -90,6 +91,36 @@ def test_a_multiprocessing_child_causes_no_false_timeout():
         assert results.get(timeout=30) == "done"
         child.join(30)
         assert child.exitcode == 0
+
+
+def test_a_server_gets_real_time_to_start(tmp_path):
+    source = """if True:
+        import signal, socket, sys
+        with socket.create_server(sys.argv[1], family=socket.AF_UNIX):
+            signal.pause()
+    """
+    command = [sys.executable, "-c", source, "server"]
+    with tickline.virtual(0), subprocess.Popen(command, cwd=tmp_path) as server:
+        try:
+            time.sleep(3600)
+            assert (time.time(), os.listdir(tmp_path)) == (3600, ["server"])
+        finally:
+            server.kill()
+
+
+def test_a_child_on_a_pseudo_terminal_gets_real_time_to_answer():
+    near, far = os.openpty()
+    command = ["sh", "-c", "stty -echo; echo; read line; sleep 0.05; echo $line"]
+    with (
+        open(near, "r+b", buffering=0) as terminal,
+        open(far, "rb"),
+        subprocess.Popen(command, stdin=far, stdout=far),
+    ):
+        terminal.readline()
+        with tickline.virtual(0):
+            terminal.write(b"ping\n")
+            assert select.select([terminal], [], [], 60)[0]
+            assert terminal.readline() == b"ping\r\n"
 
 
 @contextlib.contextmanager

@@ -327,3 +327,16 @@ def test_a_loop_with_a_clock_of_its_own_is_refused_by_name():
     loop.call_soon(future.set_result, None)
     with tickline.virtual(), pytest.raises(tickline.UnsupportedError, match="uvloop"):
         loop.run_until_complete(future)
+
+
+def test_a_program_that_gevent_has_patched_is_refused(run_python):
+    result = run_python("""
+        import tickline
+        from gevent import monkey
+        with tickline.virtual():
+            print("unpatched")
+        monkey.patch_time()
+        tickline.virtual().__enter__()
+    """)
+    assert result.stdout == "unpatched\n"
+    assert "UnsupportedError: a program that gevent has patched" in result.stderr

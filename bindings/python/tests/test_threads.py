@@ -255,6 +255,14 @@ def test_a_busy_thread_from_before_the_block_does_not_stall_it():
         thread.join()
 
 
+def test_a_thread_that_is_off_the_clock_gets_real_time_to_be_joined():
+    with tickline.virtual(0):
+        with tickline.real_time():
+            thread = started(time.sleep, 0.05)
+        thread.join(60)
+        assert not thread.is_alive()
+
+
 def test_threads_that_outlive_the_block_go_on_in_real_time():
     go, items, lock = threading.Event(), queue.SimpleQueue(), held(threading.Lock())
     with tickline.virtual():

@@ -40,7 +40,8 @@ class Clock:
 
     @functools.cached_property
     def _timers(self) -> set[Timer]:
-        return set()
+        # Threads that come here at once must get the same set.
+        return vars(self).setdefault("_timers", set())  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
         return f"<tickline.{type(self).__name__} at {format_date(self.now_ns())}>"
@@ -106,18 +107,15 @@ class Clock:
 
     def call_later(self, delay: Duration, callback: Callable[..., object], *args: Any) -> Timer:
         """Runs `callback(*args)` after `delay`."""
-        deadline_ns = self.now_ns() + signed_ns(delay)
-        return Timer(self, lambda fire: self._core.arm(deadline_ns, fire), callback, args)
+        return Timer(self, self._core.arm, self._core.now_ns() + signed_ns(delay), callback, args)
 
     def call_at(self, time: Date, callback: Callable[..., object], *args: Any) -> Timer:
         """Runs `callback(*args)` when now reaches `time`."""
-        deadline_ns = date_ns(time)
-        return Timer(self, lambda fire: self._core.arm(deadline_ns, fire), callback, args)
+        return Timer(self, self._core.arm, date_ns(time), callback, args)
 
     def call_every(self, period: Duration, callback: Callable[..., object], *args: Any) -> Timer:
         """Runs `callback(*args)` at now plus each whole `period`, until it is cancelled."""
-        length_ns = period_ns(period)
-        return Timer(self, lambda fire: self._core.arm_every(length_ns, fire), callback, args, True)
+        return Timer(self, self._core.arm_every, period_ns(period), callback, args, True)
 
     def next_deadline_ns(self) -> int | None:
         """When this process's next timer is due."""

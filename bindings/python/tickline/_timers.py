@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextvars
-import functools
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -25,13 +24,25 @@ def period_ns(period: Duration) -> int:
 class Timer:
     """A callback that a clock will run."""
 
+    __slots__ = (
+        "__weakref__",
+        "_args",
+        "_callback",
+        "_clock",
+        "_context",
+        "_id",
+        "_repeats",
+        "deadline_ns",
+    )
+
     deadline_ns: int | None
     """The planned time of its latest firing, or None before the first."""
 
     def __init__(
         self,
         clock: Clock,
-        arm: Callable[[Callable[[int], None]], int],
+        arm: Callable[[int, weakref.ref[Timer]], int],
+        time_ns: int,
         callback: Callable[..., object],
         args: tuple[Any, ...],
         repeats: bool = False,
@@ -40,11 +51,10 @@ class Timer:
             raise TypeError(f"a timer's callback must be callable, not {callback!r}")
         self.deadline_ns = None
         self._clock, self._repeats = clock, repeats
-        self._run = functools.partial(contextvars.copy_context().run, callback, *args)
+        self._context, self._callback, self._args = contextvars.copy_context(), callback, args
         clock._timers.add(self)
         try:
-            # The collector cannot see into the core, so the core must not keep us alive.
-            self._id = arm(functools.partial(Timer._fire, weakref.ref(self)))
+            self._id = arm(time_ns, weakref.ref(self))
         except BaseException:
             clock._timers.discard(self)
             raise
@@ -55,13 +65,11 @@ class Timer:
         self._clock._timers.discard(self)
         return self._clock._core.cancel(self._id)
 
-    @staticmethod
-    def _fire(reference: weakref.ref[Timer], deadline_ns: int) -> None:
-        if (timer := reference()) is not None:
-            timer.deadline_ns = deadline_ns
-            if not timer._repeats:
-                timer._clock._timers.discard(timer)
-            timer._run()
+    def _fire(self, deadline_ns: int) -> None:
+        self.deadline_ns = deadline_ns
+        if not self._repeats:
+            self._clock._timers.discard(self)
+        self._context.run(self._callback, *self._args)
 
 
 class Interval:

@@ -114,4 +114,4 @@ class Wall:
     def call_at(self, date: Date, callback: Callable[..., object], *args: Any) -> Timer:
         """Runs `callback(*args)` when this wall reaches `date`."""
         wall_ns = _native.date_ns(date)
-        return Timer(self._clock, lambda fire: self._core.arm(wall_ns, fire), callback, args)
+        return Timer(self._clock, self._core.arm, wall_ns, callback, args)

@@ -8,8 +8,8 @@ from __future__ import annotations
 import contextlib
 import sys
 import time
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pytest
@@ -28,10 +28,12 @@ class _Block:
 
     clock: VirtualClock
     start_ns: int
-    undo: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+    own: virtual | None
+    """None for the session's clock."""
 
 
 _BLOCK = pytest.StashKey[_Block]()
+_PLUGIN = pytest.StashKey["_Plugin"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,10 +50,13 @@ def pytest_configure(config: pytest.Config) -> None:
         "tickline(at=None, skip=True, tz=None, seed=None, limit=None, stall_limit=None): run the "
         "test on a virtual clock, as tickline.virtual does; tickline(False) keeps it on real time",
     )
-    config.pluginmanager.register(_Plugin(config), "tickline-hooks")
+    plugin = config.stash[_PLUGIN] = _Plugin(config)
+    # A pytest-xdist controller runs no test, but adds up the reports.
+    if plugin.is_for_all:
+        plugin.start()
     was_testing, _runner.is_testing = _runner.is_testing, True
     config.add_cleanup(lambda: setattr(_runner, "is_testing", was_testing))
-    _runner.before_first_use.append(_keep_pytest_real)
+    _runner.before_first_use += [_keep_pytest_real, plugin.start]
 
 
 def _keep_pytest_real() -> None:
@@ -68,7 +73,7 @@ def virtual_clock(request: pytest.FixtureRequest) -> VirtualClock:
 
     The `tickline` marker gives its options.
     """
-    if _marker(request.node).args == (False,):
+    if _options(request.node)[0] == (False,):
         pytest.fail("virtual_clock is asked for by a test marked tickline(False)", pytrace=False)
     if _SESSION_FIXTURE in request.fixturenames:
         request.getfixturevalue(_SESSION_FIXTURE)
@@ -86,8 +91,9 @@ def session_virtual_clock(request: pytest.FixtureRequest) -> Iterator[VirtualClo
 _SESSION_CLOCK = pytest.StashKey[VirtualClock]()
 
 
-def _marker(item: pytest.Item) -> pytest.Mark:
-    return item.get_closest_marker("tickline", pytest.mark.tickline.mark)
+def _options(item: pytest.Item) -> tuple[tuple[Any, ...], Mapping[str, Any]]:
+    marker = item.get_closest_marker("tickline")
+    return (marker.args, marker.kwargs) if marker else ((), {})
 
 
 def _fixtures(item: pytest.Item) -> list[str]:
@@ -95,41 +101,76 @@ def _fixtures(item: pytest.Item) -> list[str]:
 
 
 def _wants_a_clock(item: pytest.Item) -> bool:
-    is_marked = item.get_closest_marker("tickline") is not None
-    is_asked = is_marked or item.config.getoption("tickline")
-    is_asked = is_asked or not {"virtual_clock", _SESSION_FIXTURE}.isdisjoint(_fixtures(item))
-    return bool(is_asked) and not any(arg is False for arg in _marker(item).args)
+    if marker := item.get_closest_marker("tickline"):
+        return not any(arg is False for arg in marker.args)
+    names = _fixtures(item)
+    is_asked = "virtual_clock" in names or _SESSION_FIXTURE in names
+    return is_asked or item.config.stash[_PLUGIN].is_for_all
 
 
 def _open(item: pytest.Item) -> _Block:
     if _BLOCK not in item.stash:
-        marker, undo = _marker(item), contextlib.ExitStack()
+        item.config.stash[_PLUGIN].start()
+        (args, kwargs), own = _options(item), None
         clock = item.config.stash.get(_SESSION_CLOCK, None)
-        if clock is None or _SESSION_FIXTURE not in _fixtures(item) or marker.args or marker.kwargs:
-            clock = undo.enter_context(virtual(*marker.args, **marker.kwargs))
-        item.stash[_BLOCK] = _Block(clock, clock.now_ns(), undo)
+        if clock is None or _SESSION_FIXTURE not in _fixtures(item) or args or kwargs:
+            own = virtual(*args, **kwargs)
+            clock = own.__enter__()
+        item.stash[_BLOCK] = _Block(clock, clock.now_ns(), own)
     return item.stash[_BLOCK]
 
 
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
+    plugin = item.config.stash[_PLUGIN]
+    if _wants_a_clock(item):
+        plugin.start()
+        # A whole suite's wider fixtures wait too. One test's date must not leak into them.
+        is_plain = plugin.is_for_all and item.get_closest_marker("tickline") is None
+        if is_plain and _SESSION_FIXTURE not in _fixtures(item):
+            _open(item)
+    yield
+    if _BLOCK not in item.stash and _wants_a_clock(item):
+        _open(item)
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_timeout_set_timer(item: pytest.Item, settings: Any) -> Generator[None, Any, Any]:
+    _runner.stall_limit = stall_limit_under(settings.timeout)
+    block = item.stash.get(_BLOCK, None)
+    if block and "stall_limit" not in _options(item)[1]:
+        block.clock.stall_limit = _runner.stall_limit
+    _runner.has_alarm = settings.method == "signal"
+    # Its thread may not reach its wait before the test installs a clock.
+    with _off_the_clock() if _runner.has_alarm else real_time():
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_timeout_cancel_timer() -> Generator[None, Any, Any]:
+    _runner.stall_limit, _runner.has_alarm = None, False
+    with _off_the_clock():
+        return (yield)
+
+
 class _Plugin:
+    """The hooks that a suite pays for only once it has used tickline."""
+
     def __init__(self, config: pytest.Config) -> None:
-        self._reports = bool(config.getoption("tickline"))
+        self.is_for_all = bool(config.getoption("tickline"))
+        self._manager: pytest.PytestPluginManager | None = config.pluginmanager
         self._tests = self._skipped_ns = 0
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
-        # A whole suite's wider fixtures wait too. One test's date must not leak into them.
-        is_plain = item.get_closest_marker("tickline") is None
-        if self._reports and is_plain and _SESSION_FIXTURE not in _fixtures(item):
-            _open(item)
-        yield
-        if _wants_a_clock(item):
-            _open(item)
+    def start(self) -> None:
+        if manager := self._manager:
+            self._manager = None
+            manager.register(self, "tickline-hooks")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
-        if request.scope == "function" and _wants_a_clock(request.node):
-            _open(request.node)
+        item = request.node
+        if request.scope == "function" and _BLOCK not in item.stash and _wants_a_clock(item):
+            _open(item)
         return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -137,8 +178,8 @@ class _Plugin:
         try:
             yield
         finally:
-            if block := item.stash.get(_BLOCK, None):
-                block.undo.close()
+            if (block := item.stash.get(_BLOCK, None)) and block.own:
+                block.own.__exit__(None, None, None)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -166,27 +207,8 @@ class _Plugin:
         with _off_the_clock():
             yield
 
-    @pytest.hookimpl(wrapper=True, optionalhook=True)
-    def pytest_timeout_set_timer(
-        self, item: pytest.Item, settings: Any
-    ) -> Generator[None, Any, Any]:
-        _runner.stall_limit = stall_limit_under(settings.timeout)
-        block = item.stash.get(_BLOCK, None)
-        if block and "stall_limit" not in _marker(item).kwargs:
-            block.clock.stall_limit = _runner.stall_limit
-        _runner.has_alarm = settings.method == "signal"
-        # Its thread may not reach its wait before the test installs a clock.
-        with _off_the_clock() if _runner.has_alarm else real_time():
-            return (yield)
-
-    @pytest.hookimpl(wrapper=True, optionalhook=True)
-    def pytest_timeout_cancel_timer(self) -> Generator[None, Any, Any]:
-        _runner.stall_limit, _runner.has_alarm = None, False
-        with _off_the_clock():
-            return (yield)
-
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._reports:
+        if self.is_for_all:
             skipped = format_duration(round(self._skipped_ns, -6))
             tests = f"{self._tests} test{'' if self._tests == 1 else 's'}"
             terminalreporter.write_line(f"tickline: skipped {skipped} of waiting in {tests}")

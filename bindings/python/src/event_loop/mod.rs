@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{IntoPyDict, PyDict, PyModule, PyTuple};
+use pyo3::types::{IntoPyDict, PyBool, PyDict, PyModule, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 use crate::calls::{call, call_with};
@@ -28,9 +28,22 @@ fn loops(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     py.import("tickline._hooks.loops")
 }
 
+/// Runs a handle of ours or of asyncio's, unless it is cancelled.
+fn run(handle: &Object<'_>) -> PyResult<()> {
+    let py = handle.py();
+    if let Ok(handle) = handle.cast_exact::<Handle>() {
+        Handle::_run(handle)?;
+    } else if !handle.getattr(intern!(py, "_cancelled"))?.is_truthy()? {
+        call_with(&handle.getattr(intern!(py, "_run"))?, &[])?;
+    }
+    Ok(())
+}
+
 #[pyclass(frozen, module = "tickline._native")]
 pub struct Engine {
     event_loop: Py<PyAny>,
+    /// Its `__dict__`, which is quicker to ask than the loop.
+    attributes: Py<PyDict>,
     /// The loop's own queue of handles, and two of that queue's methods.
     ready: Py<PyAny>,
     append: Py<PyAny>,
@@ -52,7 +65,13 @@ pub struct Engine {
 
 impl Engine {
     fn flag(&self, name: &Bound<'_, pyo3::types::PyString>) -> PyResult<bool> {
-        self.event_loop.bind(name.py()).getattr(name)?.is_truthy()
+        let py = name.py();
+        // SAFETY: the GIL is held, and the borrowed value is only compared.
+        let value = unsafe { pyo3::ffi::PyDict_GetItem(self.attributes.as_ptr(), name.as_ptr()) };
+        match value == PyBool::new(py, false).as_ptr() {
+            true => Ok(false),
+            false => self.event_loop.bind(py).getattr(name)?.is_truthy(),
+        }
     }
 
     /// Makes the checks that asyncio makes before it takes a callback.
@@ -127,6 +146,7 @@ impl Engine {
             }),
             polls: false,
             watches: &[(self.selector, libc::POLLIN)],
+            is_indoors: !had_descriptors,
             watches_only_wake: !had_descriptors,
             main_task_still_waits: self.main_task_still_waits(py)?,
         };
@@ -174,6 +194,7 @@ impl Engine {
                     .cast_into()?
                     .unbind(),
             ],
+            attributes: event_loop.getattr("__dict__")?.cast_into()?.unbind(),
             event_loop: event_loop.unbind(),
             generation: GilCell::new(Cell::new(Some(installed::generation(py)))),
             timers: GilCell::new(Timers::new(&layer.scheduler)),
@@ -295,15 +316,14 @@ impl Engine {
             self.least_time
                 .get(py)
                 .update(|least| least.max(timer.when));
+            // While skipping, a turn of the loop usually has this one timer and nothing else.
+            if !timers.has_fired() && self.ready.bind(py).is_empty()? {
+                return run(&handle);
+            }
             call_with(self.append.bind(py), &[&handle])?;
         }
         for _ in 0..self.ready.bind(py).len()? {
-            let handle = call_with(self.pop.bind(py), &[])?;
-            if let Ok(handle) = handle.cast_exact::<Handle>() {
-                Handle::_run(handle)?;
-            } else if !handle.getattr(intern!(py, "_cancelled"))?.is_truthy()? {
-                call_with(&handle.getattr(intern!(py, "_run"))?, &[])?;
-            }
+            run(&call_with(self.pop.bind(py), &[])?)?;
         }
         Ok(())
     }
@@ -356,6 +376,7 @@ impl Engine {
         for object in [&self.event_loop, &self.ready, &self.append, &self.pop] {
             visit.call(object)?;
         }
+        visit.call(&self.attributes)?;
         visit.call(&self.as_keyword)?;
         self.watched.iter().try_for_each(|dict| visit.call(dict))?;
         if let Ok(main) = self.main.get(py).try_borrow() {

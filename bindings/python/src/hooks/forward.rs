@@ -9,6 +9,7 @@ use rustix::fs::FileType;
 
 use super::call::{Answer, Call};
 use super::site::{Group, Unbound, hook};
+use crate::modules::loaded;
 use crate::{calls, installed, installing};
 
 /// Ties a forwarded hook to each of `owner`'s builtins that this interpreter has.
@@ -51,6 +52,37 @@ pub fn bind_draws(py: Python<'_>, group: &Group) -> PyResult<()> {
     forward!(group, always, generator, "draws": "random" => "number", "getrandbits" => "bits");
     let posix = py.import("posix")?;
     forward!(group, always, posix, "draws": "urandom" => "urandom", "getrandom" => "urandom");
+    Ok(())
+}
+
+pub fn bind_guards(py: Python<'_>, group: &Group) -> PyResult<()> {
+    let process = py.import("_posixsubprocess")?;
+    forward!(group, always, process, "guards": "fork_exec" => "start_child");
+    if let Some(driver) = loaded(intern!(py, "psycopg2._psycopg"))? {
+        let (cursor, connection) = (driver.getattr("cursor")?, driver.getattr("connection")?);
+        forward!(group, always, cursor, "guards":
+            "execute" => "psycopg2",
+            "executemany" => "psycopg2",
+            "callproc" => "psycopg2",
+            "copy_from" => "psycopg2",
+            "copy_to" => "psycopg2",
+            "copy_expert" => "psycopg2",
+        );
+        forward!(group, always, connection, "guards": "commit" => "psycopg2", "rollback" => "psycopg2");
+    }
+    if let Some(driver) = loaded(intern!(py, "_sqlite3"))? {
+        let (cursor, connection) = (driver.getattr("Cursor")?, driver.getattr("Connection")?);
+        forward!(group, always, cursor, "guards":
+            "execute" => "sqlite",
+            "executemany" => "sqlite",
+            "executescript" => "sqlite",
+        );
+        forward!(group, always, connection, "guards":
+            "execute" => "sqlite",
+            "executemany" => "sqlite",
+            "executescript" => "sqlite",
+        );
+    }
     Ok(())
 }
 
@@ -141,6 +173,8 @@ fn on_the_clock(call: Call<'_>) -> Answer<'_> {
 
 /// For a read or a write of the descriptor in the first argument, or of the receiver's.
 fn on_a_pipe<const IS_GIVEN: bool>(call: Call<'_>) -> Answer<'_> {
+    /// Linux's `/dev/ptmx`.
+    const PSEUDO_TERMINAL_MASTER: rustix::fs::Dev = 0x502;
     let descriptor = match IS_GIVEN {
         true => call.argument(0),
         false => (call.receiver().call_method0(intern!(call.py, "fileno"))).ok(),
@@ -148,7 +182,10 @@ fn on_a_pipe<const IS_GIVEN: bool>(call: Call<'_>) -> Answer<'_> {
     let is_pipe = |fd: RawFd| {
         // SAFETY: the descriptor is only asked about, and `fstat` refuses one that is closed.
         let status = rustix::fs::fstat(unsafe { BorrowedFd::borrow_raw(fd) });
-        status.is_ok_and(|status| FileType::from_raw_mode(status.st_mode) == FileType::Fifo)
+        status.is_ok_and(|status| match FileType::from_raw_mode(status.st_mode) {
+            FileType::CharacterDevice => status.st_rdev == PSEUDO_TERMINAL_MASTER,
+            kind => kind == FileType::Fifo,
+        })
     };
     // The standard streams lead to a parent, not to a child.
     match descriptor.and_then(|fd| fd.extract().ok()) {

@@ -24,6 +24,7 @@ static BY_ID: Group = Group::new();
 static WAITS: Group = Group::new();
 static SLEEP: Group = Group::new();
 static DRAWS: Group = Group::new();
+static GUARDS: Group = Group::new();
 static STARTS: Group = Group::new();
 
 /// Binds a set of hooks, until that has once worked.
@@ -79,6 +80,17 @@ pub fn bind_draws(py: Python<'_>) -> PyResult<()> {
     static BINDING: Binding = Binding::new();
     bind_sleep(py)?;
     BINDING.once(py, || forward::bind_draws(py, &DRAWS))
+}
+
+/// Puts in or takes out the hooks that keep a replay from the world. Putting them in again covers
+/// drivers that have been imported since.
+#[pyfunction]
+pub fn turn_guards(py: Python<'_>, on: bool) -> PyResult<()> {
+    if on {
+        forward::bind_guards(py, &GUARDS)?;
+    }
+    GUARDS.turn(py, on);
+    Ok(())
 }
 
 pub fn turn_recorded(py: Python<'_>) {

@@ -93,6 +93,15 @@ struct Swap {
     other: *mut c_void,
 }
 
+impl Swap {
+    #[inline]
+    fn trade(&mut self) {
+        let displaced = self.field.load(Relaxed);
+        self.field.store(self.other, Relaxed);
+        self.other = displaced;
+    }
+}
+
 /// Hooks that go on and off together.
 pub struct Group {
     swaps: GilCell<RefCell<Vec<Swap>>>,
@@ -111,7 +120,7 @@ impl Group {
         }
     }
 
-    /// Ties `hook` to `owner.name`, unless it is tied already. Patches nothing.
+    /// Ties `hook` to `owner.name`, unless it is tied already. It is in whenever the group is.
     pub fn bind(&self, owner: &Bound<'_, PyAny>, name: &str, hook: Unbound) -> PyResult<()> {
         let py = owner.py();
         if hook.site.original.get(py).is_some() {
@@ -142,7 +151,11 @@ impl Group {
         OUR_INTERPRETER.store(unsafe { ffi::PyInterpreterState_Get() }, Relaxed);
         hook.site.function.store(field.load(Relaxed), Relaxed);
         SITES.get(py).borrow_mut().push((def, hook.site));
-        self.swaps.get(py).borrow_mut().push(Swap { field, other });
+        let mut swap = Swap { field, other };
+        if self.is_on.get(py).get() {
+            swap.trade();
+        }
+        self.swaps.get(py).borrow_mut().push(swap);
         Ok(())
     }
 
@@ -162,11 +175,8 @@ impl Group {
     /// Puts the hooks in, or takes them out.
     pub fn turn(&self, py: Python<'_>, on: bool) {
         if self.is_on.get(py).replace(on) != on {
-            for swap in self.swaps.get(py).borrow_mut().iter_mut() {
-                let displaced = swap.field.load(Relaxed);
-                swap.field.store(swap.other, Relaxed);
-                swap.other = displaced;
-            }
+            let mut swaps = self.swaps.get(py).borrow_mut();
+            swaps.iter_mut().for_each(Swap::trade);
         }
     }
 }

@@ -32,3 +32,14 @@ pub fn recorded_events(source: &Bound<'_, PyAny>) -> PyResult<Wire> {
         history.timeline().iter().map(Moment::to_value),
     )))
 }
+
+/// For how many real seconds a response's body is gathered whole. After that it goes line by line.
+#[pyfunction]
+pub fn body_patience(content_type: &str, has_length: bool) -> f64 {
+    use tickline::recording::http::{Framing, RESPONSE_PATIENCE};
+    match Framing::of(content_type, has_length) {
+        Framing::Stream => 0.0,
+        Framing::Unknown => RESPONSE_PATIENCE.as_secs_f64(),
+        Framing::Whole => f64::INFINITY,
+    }
+}

@@ -16,6 +16,7 @@ from .._native import (
     LONGEST_POLL,
     Claim,
     await_process,
+    await_start,
     deadline_after,
     real_time,
     wait_ready,
@@ -35,6 +36,13 @@ def _awaiting(pid: int | None) -> AbstractContextManager[object]:
     if is_preloaded():
         return contextlib.nullcontext()
     return await_process(pid or 0, f"child process {pid}" if pid else "a child process", False)
+
+
+def start(original: Method, child: Any, /, *args: Any) -> None:
+    """Popen._execute_child"""
+    original(child, *args)
+    if not is_preloaded():
+        await_start(child.pid)
 
 
 def wait(original: Method, child: Any, /, timeout: float | None) -> Any:

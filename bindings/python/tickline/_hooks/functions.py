@@ -12,13 +12,14 @@ import inspect
 import multiprocessing.connection
 import multiprocessing.pool
 import subprocess
+import threading
 from asyncio import unix_events
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from types import CodeType, FunctionType
 from typing import Any
 
-from . import children, loops, pipes
+from . import children, loops, pipes, threads
 
 _Hook = Callable[..., Any]
 _unix = vars(unix_events)
@@ -27,6 +28,8 @@ _ChildWatcher = _unix.get("ThreadedChildWatcher") or _unix["_ThreadedChildWatche
 
 unbound: list[tuple[Any, str, _Hook]] = [
     (asyncio.BaseEventLoop, "call_at", loops.call_at),
+    (threading.Thread, "join", threads.join),
+    (subprocess.Popen, "_execute_child", children.start),
     (subprocess.Popen, "_wait", children.wait),
     (subprocess.Popen, "_communicate", children.communicate),
     (asyncio.subprocess.Process, "wait", children.wait_async),

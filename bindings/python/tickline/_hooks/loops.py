@@ -127,6 +127,16 @@ def refuse_if_foreign(loop: object) -> None:
         )
 
 
+def refuse_gevent() -> None:
+    """Its loop is written in C too, and has every wait once it has patched the library."""
+    monkey = sys.modules.get("gevent.monkey")
+    if monkey and monkey.is_anything_patched() and not is_preloaded():
+        raise UnsupportedError(
+            "a program that gevent has patched cannot be put on the clock: its timers are not "
+            "Python's\nhelp: use travel for dates alone, or spawn the program on a timeline"
+        )
+
+
 def is_preloaded() -> bool:
     """Whether this process's C library is on a timeline, and with it any child's."""
     return "libtickline_preload" in os.environ.get("LD_PRELOAD", "")

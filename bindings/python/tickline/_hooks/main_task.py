@@ -35,10 +35,24 @@ def _mark_in_asyncio() -> object:
     return None if is_sleep or awaited is None else [awaited]
 
 
+def _trio_runner() -> Any:
+    context = getattr(sys.modules.get("trio._core._run"), "GLOBAL_RUN_CONTEXT", None)
+    return getattr(context, "runner", None)
+
+
 def trio_main_task() -> Any:
     """The main task of the calling thread's trio run, if it has one."""
-    context = getattr(sys.modules.get("trio._core._run"), "GLOBAL_RUN_CONTEXT", None)
-    return getattr(getattr(context, "runner", None), "main_task", None)
+    return getattr(_trio_runner(), "main_task", None)
+
+
+def trio_only_sleeps_on(poller: object) -> bool:
+    """Whether `poller` is that of such a run, and watches nothing but trio's own wake-up socket."""
+    try:
+        runner = _trio_runner()
+        manager, wakeup = runner.io_manager, runner.entry_queue.wakeup.wakeup_sock
+        return manager._epoll is poller and manager._registered.keys() <= {wakeup.fileno()}
+    except AttributeError:
+        return False
 
 
 def _mark_in_trio() -> object:

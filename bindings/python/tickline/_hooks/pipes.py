@@ -17,20 +17,23 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from .. import real
-from .._native import Claim, await_process
+from .._native import Claim, await_process, has_children
 from .loops import is_preloaded
 from .main_task import trio_main_task
 from .threads import is_main_thread
 
 Method = Callable[..., Any]
+Pipe = tuple[str, int]
 _INPUT, _OUTPUTS = (0,), (1, 2)
 _MOST_REMEMBERED = 1024
+# Linux's device number for the far ends of pseudo-terminals.
+_TERMINALS = 136
 
 # By pid: how long its output has been waited for, and the claim on an answer to its input.
 _waited_ns: dict[int, int] = {}
 _requests: dict[int, Claim] = {}
-# By a pipe's inode and the streams that were looked at: the child that has it there.
-_owners: dict[tuple[int, tuple[int, ...]], int | None] = {}
+# By a pipe and the streams that were looked at: the child that has it there.
+_owners: dict[tuple[Pipe, tuple[int, ...]], int | None] = {}
 
 
 def _text(path: str) -> str:
@@ -41,44 +44,46 @@ def _text(path: str) -> str:
         return ""
 
 
-def _pipe_at(file: int | str) -> int | None:
+def _pipe_at(file: int | str) -> Pipe | None:
+    """What names a pipe or a pseudo-terminal, alike at both of its ends."""
     try:
         status = os.stat(file)
     except OSError:
         return None
-    return status.st_ino if stat.S_ISFIFO(status.st_mode) else None
-
-
-def _has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except (ChildProcessError, AttributeError):
-        return False
-    return not is_preloaded()
+    if stat.S_ISFIFO(status.st_mode):
+        return "pipe", status.st_ino
+    if not stat.S_ISCHR(status.st_mode):
+        return None
+    if os.major(status.st_rdev) == _TERMINALS:
+        return "terminal", os.minor(status.st_rdev)
+    index = _field("tty-index", file) if isinstance(file, int) else None
+    return None if index is None else ("terminal", index)
 
 
 def _children() -> list[int]:
-    lists = glob.glob("/proc/self/task/*/children") if _has_children() else []
-    return [int(pid) for path in lists for pid in _text(path).split()]
+    lists = glob.glob("/proc/self/task/*/children") if has_children() else []
+    return [] if is_preloaded() else [int(pid) for path in lists for pid in _text(path).split()]
 
 
 def _child_behind(descriptor: int, streams: tuple[int, ...]) -> int | None:
     """The child that has this pipe as one of `streams`, and answers through a pipe."""
-    if (inode := _pipe_at(descriptor)) is None:
+    if (pipe := _pipe_at(descriptor)) is None:
         return None
-    if (inode, streams) in _owners:
-        return _owners.get((inode, streams))
+    if (pipe, streams) in _owners:
+        return _owners.get((pipe, streams))
     owner, children = None, _children()
     for pid in children:
         pipes = [_pipe_at(f"/proc/{pid}/fd/{stream}") for stream in range(3)]
         answers = streams is _OUTPUTS or pipes[1] not in (None, _pipe_at(1))
-        if answers and any(pipes[stream] == inode for stream in streams):
+        if answers and any(pipes[stream] == pipe for stream in streams):
             owner = pid
     if len(_owners) >= _MOST_REMEMBERED:
         _owners.clear()
     for pid in _waited_ns.keys() - children:
         forget(pid)
-    _owners[inode, streams] = owner
+    # A terminal's number is used again once it is closed.
+    if pipe[0] == "pipe":
+        _owners[pipe, streams] = owner
     return owner
 
 
@@ -130,19 +135,18 @@ async def read_async(original: Method, reader: Any, /, *args: Any) -> Any:
 def awaiting(watches: Iterable[tuple[int, int]]) -> contextlib.ExitStack:
     """For a wait on descriptors, of which some may be a child's output or tell of its end."""
     claims = contextlib.ExitStack()
-    if _has_children():
-        readable = [descriptor for descriptor, events in watches if events & select.POLLIN]
-        for descriptor in readable:
-            if (pid := _child_behind(descriptor, _OUTPUTS)) is not None:
-                claims.enter_context(_awaiting_output(pid))
-            # asyncio watches every child's end, and trio only one that a task waits for.
-            elif trio_main_task() and (
-                ending := re.search(r"^Pid:\s*(\d+)", _info(descriptor), re.M)
-            ):
-                claims.enter_context(
-                    await_process(int(ending[1]), f"child process {ending[1]}", False)
-                )
+    for descriptor in (descriptor for descriptor, events in watches if events & select.POLLIN):
+        if (pid := _child_behind(descriptor, _OUTPUTS)) is not None:
+            claims.enter_context(_awaiting_output(pid))
+        # asyncio watches every child's end, and trio only one that a task waits for.
+        elif trio_main_task() and (pid := _field("Pid", descriptor)) and not is_preloaded():
+            claims.enter_context(await_process(pid, f"child process {pid}", False))
     return claims
+
+
+def _field(name: str, descriptor: int) -> int | None:
+    found = re.search(rf"^{name}:\s*(\d+)", _info(descriptor), re.M)
+    return int(found[1]) if found else None
 
 
 def _info(descriptor: int) -> str:
@@ -150,7 +154,7 @@ def _info(descriptor: int) -> str:
 
 
 def in_epoll(descriptor: int) -> Iterator[tuple[int, int]]:
-    """What an epoll descriptor watches. The kernel is not asked until this is gone through."""
+    """What an epoll descriptor watches."""
     for watched, events in re.findall(r"^tfd:\s*(\d+) events:\s*(\w+)", _info(descriptor), re.M):
         yield int(watched), int(events, 16)
 
@@ -164,3 +168,4 @@ def forget(pid: int) -> None:
 def forget_all() -> None:
     """For when the clock changes."""
     _requests.clear()
+    _owners.clear()

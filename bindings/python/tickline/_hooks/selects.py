@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import operator
 import select
@@ -9,13 +10,14 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from .._errors import Error
-from .._native import deadline_after, poll_registrations, valid_seconds, wait_ready
+from .._native import deadline_after, has_children, poll_registrations, valid_seconds, wait_ready
 from . import main_task, pipes
 from .loops import adopt_running
 
 Found = TypeVar("Found")
 # poll and epoll take a C int.
 _MOST_MILLISECONDS = 2**31 - 1
+_NOTHING_DUE = contextlib.nullcontext()
 
 
 def _look_until(
@@ -24,13 +26,17 @@ def _look_until(
     seconds: float | None,
     is_any: Callable[[Any], bool] = bool,
     watched: Callable[[], Iterable[tuple[int, int]]] | None = None,
+    is_indoors: bool = False,
 ) -> Found:
-    """`watched` is what `watches` stand for, where that differs."""
+    """`watched` is what `watches` stand for, where that differs. Indoors, no answer is due."""
     deadline_ns = deadline_after(seconds)
     while not is_any(found := look()):
         try:
-            with pipes.awaiting((watched or watches)()):
-                if not wait_ready(list(watches()), deadline_ns, main_task.still_waits()):
+            has_child = not is_indoors and has_children()
+            with pipes.awaiting((watched or watches)()) if has_child else _NOTHING_DUE:
+                if not wait_ready(
+                    list(watches()), deadline_ns, main_task.still_waits(), is_indoors
+                ):
                     break
         except Error as error:
             if not main_task.raise_in_trio(error):
@@ -89,6 +95,7 @@ def epoll(
         lambda: [(descriptor, select.POLLIN)],
         timeout,
         watched=lambda: pipes.in_epoll(descriptor),
+        is_indoors=main_task.trio_only_sleeps_on(poller),
     )
 
 

@@ -10,17 +10,23 @@ from typing import Any
 from .._native import (
     Starting,
     adopt_waiting_threads,
+    await_process,
     is_off_the_clock,
     name_this_thread,
     real_time,
 )
+
+_IS_REAL = "_tickline_is_real"
 
 
 def start(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """_thread.start_new_thread and _thread.start_joinable_thread"""
     if not args or not callable(function := args[0]):
         return original(*args, **kwargs)
+    thread = getattr(function, "__self__", None)
     if is_off_the_clock():
+        if isinstance(thread, threading.Thread):
+            vars(thread)[_IS_REAL] = True
 
         def run_in_real_time(*args: Any, **kwargs: Any) -> Any:
             with real_time():
@@ -28,7 +34,6 @@ def start(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
         return original(run_in_real_time, *args[1:], **kwargs)
 
-    thread = getattr(function, "__self__", None)
     starting = Starting(thread.name if isinstance(thread, threading.Thread) else repr(function))
 
     def run(*args: Any, **kwargs: Any) -> Any:
@@ -40,6 +45,14 @@ def start(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     except BaseException:
         starting.cancel()
         raise
+
+
+def join(original: Callable[..., None], thread: threading.Thread, timeout: Any, /) -> None:
+    """Thread.join. A thread that is off the clock needs real time to end."""
+    if not vars(thread).get(_IS_REAL):
+        return original(thread, timeout)
+    with await_process(0, f"thread {thread.name!r}, which is on real time,", False):
+        return original(thread, timeout)
 
 
 def is_main_thread() -> bool:

@@ -32,7 +32,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Each library that has hooks, and the name that shows it has finished loading.
 _CLIENTS = {"httpx": "HTTPTransport", "requests": "Session"}
-_HOOKED = {*_CLIENTS, "anyio.to_thread", "psycopg", "psycopg2", "ssl", "uvloop"}
+_HOOKED = {*_CLIENTS, "anyio.to_thread", "psycopg", "psycopg2", "sqlite3", "ssl", "uvloop"}
 
 
 def _hook_clients(layer: Layer) -> None:
@@ -60,7 +60,7 @@ def _hook_scheduling(layer: Layer) -> None:
 
 
 _clients = Layer(_hook_clients)
-_guards = Layer(guards.put_in)
+_guards = Layer(guards.put_in, guards.take_out)
 _scheduling = Layer(_hook_scheduling)
 
 

@@ -1,22 +1,22 @@
 """An HTTP exchange as a recorded call, in the shape that every language uses.
 
 A body is recorded whole, as it was sent, so that no secret in it is split. Only one that is meant
-to be read as it comes is recorded line by line.
+to be read as it comes, or that has no stated length and is slow, is recorded line by line.
 """
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any
 
+from .. import real
+from .._native import MOST_HELD_RESPONSE_BYTES, body_patience
 from .session import Call, Session
 
 Head = dict[str, Any]
 
-_STREAMS = re.compile("event-stream|ndjson|jsonl|json-seq|x-mixed-replace")
-# More than an event can hold. The recorder stops there, and the program gets the rest as it comes.
-_MOST_HELD_BYTES = 65 << 20
 _RECEIVE = Call("http-body", "receive", None)
 # What a library adds by itself changes with its version and with the codecs installed.
 _UNRECORDED = re.compile(
@@ -49,12 +49,14 @@ class Body:
         self._held = bytearray()
         self._has_ended = False
         self._is_stream = False
+        self._whole_until = math.inf
 
     def _head(self, status: int, reason: str, headers: Iterable[tuple[str, str]]) -> Head:
         pairs = [[name, value] for name, value in headers]
         found = {name.lower(): value for name, value in pairs}
-        is_packed = "content-encoding" in found
-        self._is_stream = not is_packed and bool(_STREAMS.search(found.get("content-type", "")))
+        if "content-encoding" not in found:
+            patience = body_patience(found.get("content-type", ""), "content-length" in found)
+            self._is_stream, self._whole_until = not patience, real.monotonic() + patience
         return {"status": status, "statusText": reason, "headers": pairs}
 
     def head(self, status: int, reason: str, headers: Iterable[tuple[str, str]]) -> Head:
@@ -104,11 +106,12 @@ class Body:
 
     def _wants_more(self) -> bool:
         has_line = self._is_stream and b"\n" in self._held
-        return not (self._has_ended or has_line or len(self._held) >= _MOST_HELD_BYTES)
+        return not (self._has_ended or has_line or len(self._held) >= MOST_HELD_RESPONSE_BYTES)
 
     def _add(self, chunk: bytes | None) -> None:
         self._has_ended = chunk is None
         self._held += chunk or b""
+        self._is_stream |= not self._has_ended and real.monotonic() > self._whole_until
 
     def _take(self) -> bytes:
         by_lines = self._is_stream and not self._has_ended

@@ -13,8 +13,10 @@ _ABSENT = object()
 
 
 class Layer:
-    def __init__(self, put_in: Callable[[Layer], None]) -> None:
-        self._put_in = put_in
+    def __init__(
+        self, put_in: Callable[[Layer], None], take_out: Callable[[], None] = lambda: None
+    ) -> None:
+        self._put_in, self._take_out = put_in, take_out
         # Reentrant, since a hold may be given up by the garbage collector.
         self._lock = threading.RLock()
         self._holds = 0
@@ -34,6 +36,8 @@ class Layer:
     def release(self) -> None:
         with self._lock:
             self._holds -= 1
+            if not self._holds:
+                self._take_out()
             while self._patched and not self._holds:
                 (owner, name), (before, ours) = self._patched.popitem()
                 # Whoever has replaced it since may put ours back, which passes every call on.
