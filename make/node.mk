@@ -1,6 +1,7 @@
 # The JavaScript package.
 PARTS += node
-.PHONY: build-node test-node lint-node bench-node
+STRESS += stress-node
+.PHONY: build-node test-node stress-node lint-node bench-node
 
 NODE_MODULES := node_modules/.package-lock.json
 NODE_TESTS := $(wildcard bindings/node/test/*.test.mjs)
@@ -34,6 +35,10 @@ test-node: build-node build/node/library.node $(NEWEST_NODE) $(NODE_RUNNERS)
 	npx tsc --project bindings/node/test/types
 	node --test $(NODE_TESTS)
 	$(ON_NEWEST_NODE) --test $(NODE_TESTS)
+
+# The same tests, at their full sizes.
+stress-node: build-node $(NODE_RUNNERS)
+	TICKLINE_STRESS=1 node --test $(addprefix bindings/node/test/,$(addsuffix .test.mjs,differential growth runners))
 
 lint-node: $(NODE_MODULES)
 	npx biome check --error-on-warnings .

@@ -57,12 +57,30 @@ function installed(operations, expectedFirings, body) {
   });
 }
 
-function armAndFire(length) {
-  const all = delays(length);
+function armAndFire(length, shape = (delay) => delay) {
+  const all = delays(length).map(shape);
   return installed(length, length, (clock) => {
     for (const delay of all) setTimeout(count, delay);
-    clock.tick(1_000_000);
+    clock.tick(2 ** 31 - 1);
   });
+}
+
+async function sleepOften(times, sleep) {
+  for (let index = 0; index < times; index++, fired++) await sleep(1);
+}
+
+/** fake-timers has no `warp`. The nearest is a clock that is not installed, and `runAllAsync`. */
+function isolated() {
+  if (implementation === "tickline") {
+    const { warp } = require("tickline/warp");
+    return (program) => warp((context) => program((ms) => context.sleep(ms)));
+  }
+  const { createClock } = require(PACKAGES[implementation]);
+  return (program) => {
+    const clock = createClock(0, Infinity);
+    program((ms) => new Promise((resolve) => clock.setTimeout(resolve, ms)));
+    return clock.runAllAsync();
+  };
 }
 
 function reads(read) {
@@ -108,6 +126,41 @@ const cases = {
   "1k": () => armAndFire(1000),
   "100k": () => armAndFire(100_000),
   "1M": () => armAndFire(1_000_000),
+  equal: () => armAndFire(10_000, () => 5),
+  descending: () => armAndFire(10_000, (_, index) => 10_000 - index),
+  apart: () => armAndFire(10_000, (delay) => delay * 2000),
+  rearmed() {
+    const all = delays(100_000);
+    return installed(100_000, 100_000, (clock) => {
+      let armed = 0;
+      const arm = () => setTimeout(again, (all[armed++] % 1000) + 1);
+      const again = () => count() < 99_900 && arm();
+      while (armed < 100) arm();
+      // node:test reads the time of a tick's end inside its callbacks.
+      while (fired < 100_000) clock.tick(1000);
+    });
+  },
+  tiny() {
+    const install = installer();
+    return best(200, 600, async () => {
+      for (let index = 0; index < 200; index++) {
+        const clock = install();
+        sleepOften(3, (ms) => new Promise((resolve) => setTimeout(resolve, ms)));
+        await clock.tickAsync(3);
+        clock.uninstall();
+      }
+    });
+  },
+  warp() {
+    const run = isolated();
+    return best(500, 500, () => run((sleep) => sleepOften(500, sleep)));
+  },
+  warps() {
+    const run = isolated();
+    return best(100, 300, async () => {
+      for (let index = 0; index < 100; index++) await run((sleep) => sleepOften(3, sleep));
+    });
+  },
   cancelled() {
     const all = delays(10_000);
     return installed(10_000, 1000, (clock) => {
@@ -137,6 +190,14 @@ const cases = {
   load() {
     const before = cpuNs();
     require(PACKAGES[implementation]);
+    return cpuNs() - before;
+  },
+  first() {
+    const before = cpuNs();
+    const clock = installer()();
+    setTimeout(count, 1);
+    clock.tick(1);
+    clock.uninstall();
     return cpuNs() - before;
   },
 };

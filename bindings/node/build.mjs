@@ -42,22 +42,16 @@ function buildLibrary(manifest, name, ...flags) {
 }
 
 /** Each entry is one file: it loads faster, and a runner that resets modules cannot split it in two. */
-async function bundle(entry, name, options = {}) {
-  const keepMainApart = {
-    name: "keep-main-apart",
-    setup: ({ onResolve }) =>
-      onResolve({ filter: /^\.\.?\/index\.js$/ }, () => ({ path: "./index.js", external: true })),
-  };
-  await build({
+function bundle(entry, name, options = {}) {
+  return build({
     entryPoints: [join(here, "src", entry)],
     outfile: join(lib, name),
     absWorkingDir: join(here, "src"),
     bundle: true,
-    format: name.endsWith(".mjs") ? "esm" : "cjs",
+    format: "cjs",
     platform: "node",
     target: "node20",
     packages: "external",
-    plugins: [keepMainApart],
     ...options,
   });
 }
@@ -70,12 +64,11 @@ if (process.platform === "linux") {
 }
 await Promise.all([
   // A plain object, so that a default import compiled to `require` gets all of it.
-  bundle("index.ts", "api.js", { footer: { js: "module.exports = { ...module.exports };" } }),
-  bundle("index.mts", "index.mjs"),
+  bundle("index.ts", "index.js", { footer: { js: "module.exports = { ...module.exports };" } }),
   bundle("recording/bundle.ts", "recording.js"),
   bundle("warp/index.ts", "warp.js"),
   bundle("runners/jest.ts", "jest.js"),
-  bundle("runners/vitest.mts", "vitest.mjs"),
+  bundle("runners/vitest.ts", "vitest.js"),
 ]);
 const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));
 execFileSync(process.execPath, [join(typescript, "bin/tsc"), "--project", root], {

@@ -34,6 +34,9 @@ def test_an_npm_install_that_built_nothing_explains_itself(repository, tmp_path)
     for command in [
         ["node", "-e", 'require("tickline")'],
         ["node", "--input-type=module", "-e", 'import { install } from "tickline"'],
+        ["node", "-e", 'require("tickline/warp")'],
+        ["node", "--input-type=module", "-e", 'import { warp } from "tickline/warp"'],
+        ["node", "-e", 'require("tickline/jest")'],
         [tmp_path / "node_modules/.bin/tickline", "--version"],
     ]:
         assert "without --ignore-scripts" in run(*command, cwd=tmp_path, status=None)

@@ -6,8 +6,8 @@
  */
 
 import type { Engine } from "./engine.js";
-import { hasSockets, observeLoop } from "./loop.js";
-import { Float, floats, Goal, native, Own, Step } from "./native.js";
+import { floats, native } from "./native.js";
+import { Flag, Float, Goal, Step } from "./protocol.js";
 import type { Timer } from "./timer.js";
 
 /** Let promises and ticks run. */
@@ -55,21 +55,22 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run<number
   // The pump turns the loop before it starts an advance, as we do after each timer.
   let hasSettled = !settlesJobs;
   let isTicking = style === Style.Tick;
+  const flags = style === Style.Skip ? Flag.Skips : 0;
   if (isTicking) engine.ticking = true;
   try {
+    // fake-timers starts a sync tick over, after its first timer, if its first jobs set the date back.
+    let startsOver = false;
+    if (isTicking && !isAsync && !settlesJobs && jobs.count > 0) {
+      const startMs = engine.wallMs();
+      startsOver = jobs.run() && engine.wallMs() < startMs;
+    }
     for (;;) {
       if (isOver?.()) break;
       if (jobs.run()) {
         if (isAsync && settlesJobs) yield SETTLE;
         continue;
       }
-      const own =
-        isAsync && (engine.waitsForIo || engine.shared) ? observeLoop(engine.shared) : Own.Idle;
-      const step = engine.step(
-        advance,
-        own,
-        style === Style.Skip && !engine.shared && hasSockets(),
-      );
+      const step = engine.step(advance, isAsync, flags);
       if (step >= 0) {
         const timer = engine.take(step);
         onFire?.(timer);
@@ -80,6 +81,8 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run<number
             if (errors.length === 0) errors.push(error);
           }
           if (isAsync) yield SETTLE;
+          if (startsOver) engine.ticking = true;
+          startsOver = false;
         } else {
           engine.ticking = isTicking = true;
           timer.run();
@@ -94,6 +97,8 @@ export function* drive(engine: Engine, plan: Plan, isAsync: boolean): Run<number
         yield floats[Float.Ms];
       } else if (step === Step.Settle) {
         if (!hasSettled) yield engine.shared ? 0 : SETTLE;
+      } else if (step === Step.Turn) {
+        yield 0;
       } else if (plan.check?.()) {
         yield 0;
       }

@@ -2,7 +2,8 @@
 
 import { type Run, runNow, tick } from "./advance.js";
 import { Engine } from "./engine.js";
-import { Class, Goal, native } from "./native.js";
+import { native } from "./native.js";
+import { Class, Goal } from "./protocol.js";
 import { submit } from "./pump.js";
 import { advanceUntil, type Condition } from "./skip.js";
 import {

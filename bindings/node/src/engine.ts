@@ -2,23 +2,14 @@
 
 import { Follower } from "./follower.js";
 import { Jobs } from "./jobs.js";
-import {
-  Class,
-  Float,
-  floats,
-  type Goal,
-  hot,
-  Int,
-  ints,
-  MAX_EDITS,
-  native,
-  type Opaque,
-  type Own,
-  ownError,
-} from "./native.js";
+import { countWaits } from "./loop.js";
+import { floats, hot, ints, native, ownError } from "./native.js";
+import { Class, Flag, Float, type Goal, Int, Limit } from "./protocol.js";
 import type { Pump } from "./pump.js";
 import { Watchdog } from "./runaway.js";
-import { NO_SLOT, REPEATED_BY_CORE, type Timer } from "./timer.js";
+import { MANY, Slots } from "./slots.js";
+import { sweepAfterCollection } from "./sweeper.js";
+import { REPEATED_BY_CORE, type Timer } from "./timer.js";
 import { split } from "./times.js";
 
 export const DEFAULT_LOOP_LIMIT = 1000;
@@ -45,6 +36,8 @@ export class Engine {
   waitsForIo = true;
   /** Whether the user's immediates are faked, so that ours cannot delay them. */
   ownsImmediates = false;
+  /** Whether the pump knows, for this step, that no real immediate of the user's matters. */
+  hasNoImmediates = false;
   readonly watchdog = new Watchdog(DEFAULT_LOOP_LIMIT);
   readonly jobs = new Jobs(this.watchdog);
   pump: Pump | undefined;
@@ -58,39 +51,40 @@ export class Engine {
   /** Unreleased holds, which the garbage collector must not release. */
   holds: Set<object> | undefined;
 
-  /** By slot. A free slot holds the number of the next free one. */
-  #timers: (Timer | number)[] = [];
-  #firstFree = 0;
+  slots = new Slots();
+
   /** The readings below are kept until time moves, unless it can move without us. */
   #stale = true;
   #wallMs = 0;
+  #nowMs = 0;
   #elapsedMs = 0;
   #elapsedRestNs = 0;
 
-  private constructor(readonly owner: Opaque<"clock">) {
-    this.id = ints[Int.Clock];
+  private constructor(make: (owner: object) => number) {
+    this.id = make(this);
+    sweepAfterCollection();
   }
 
   static live(): Engine {
-    return new Engine(native.newLive()).follow(true);
+    return new Engine(native.newLive).follow(true);
   }
 
   static copyOf(engine: Engine): Engine {
-    return new Engine(native.newCopy(engine.id));
+    return new Engine((owner) => native.newCopy(owner, engine.id));
   }
 
   static virtual(ms: number, ns = 0): Engine {
     floats[Float.Ms] = ms;
     floats[Float.Ns] = ns;
-    return new Engine(native.newVirtual());
+    return new Engine(native.newVirtual);
   }
 
   static system(): Engine {
-    return new Engine(native.newSystem()).follow(true);
+    return new Engine(native.newSystem).follow(true);
   }
 
   static attached(): Engine {
-    const engine = new Engine(native.newAttached()).follow(true);
+    const engine = new Engine(native.newAttached).follow(true);
     engine.isAttached = true;
     return engine;
   }
@@ -118,6 +112,11 @@ export class Engine {
     return this.#elapsedRestNs;
   }
 
+  nowMs(): number {
+    if (this.#stale) this.#read();
+    return this.#nowMs;
+  }
+
   nowNs(): bigint {
     return native.nowNs(this.id);
   }
@@ -141,7 +140,7 @@ export class Engine {
 
   /** `delayMs` is a whole number below 2^31. */
   armAfter(timer: Timer, delayMs: number, timerClass: Class): void {
-    this.#edit(this.#firstFree, delayMs, timerClass);
+    this.#edit(this.slots.firstFree, delayMs, timerClass);
     this.adopt(timer);
   }
 
@@ -155,18 +154,9 @@ export class Engine {
     this.#arm(timer, periodNs, Class.Ordinary);
   }
 
-  /** The slot that the next timer will have. */
-  freeSlot(): number {
-    return this.#firstFree;
-  }
-
-  /** Takes in a timer that has been armed in the free slot. */
+  /** Takes in a timer that has been armed in the first free slot. */
   adopt(timer: Timer): void {
-    const timers = this.#timers;
-    const slot = this.#firstFree;
-    this.#firstFree = slot === timers.length ? slot + 1 : (timers[slot] as number);
-    timers[slot] = timer;
-    timer.slot = slot;
+    this.slots.add(timer);
     this.pending++;
     if (!timer.refed) this.unrefed++;
     this.follower?.timersChanged();
@@ -174,20 +164,23 @@ export class Engine {
   }
 
   cancel(timer: Timer): void {
-    if (timer.slot === NO_SLOT) return;
+    if (!this.slots.has(timer)) return;
     this.#edit(timer.slot, -1, Class.Ordinary);
     this.#release(timer);
   }
 
   setRefed(timer: Timer, refed: boolean): void {
-    if (timer.slot !== NO_SLOT) this.unrefed += Number(timer.refed) - Number(refed);
+    if (this.slots.has(timer)) {
+      this.slots.keepWhole(timer);
+      this.unrefed += Number(timer.refed) - Number(refed);
+    }
     timer.refed = refed;
     this.follower?.timersChanged();
   }
 
   /** The timer that a step has said to fire. */
   take(slot: number): Timer {
-    const timer = this.#timers[slot] as Timer;
+    const timer = this.slots.at(slot);
     if (timer.periodMs === 0) this.#release(timer);
     else if (timer.periodMs > 0) this.#edit(slot, timer.periodMs, Class.Ordinary);
     return timer;
@@ -195,26 +188,25 @@ export class Engine {
 
   /** Gives back the room that many timers took, if none is left. */
   shed(): void {
-    if (this.pending > 0 || this.#timers.length < MAX_EDITS) return;
+    if (this.pending > 0 || this.slots.size < MANY) return;
     native.shed(this.id);
-    this.#timers = [];
-    this.#firstFree = 0;
+    this.slots = new Slots();
   }
 
   listPending(): [timer: Timer, remainingMs: number][] {
     const listed: [Timer, number][] = [];
     const flat = this.pending === 0 ? [] : native.listPending(this.id);
     for (let at = 0; at < flat.length; at += 2)
-      listed.push([this.#timers[flat[at]] as Timer, flat[at + 1]]);
+      listed.push([this.slots.at(flat[at]), flat[at + 1]]);
     return listed;
   }
 
   /** Drops every timer and job, and starts a fresh timeline at this date. */
   restart(wallNs: bigint): void {
     native.restart(this.id, wallNs);
-    for (const timer of this.#timers) if (typeof timer !== "number") this.#release(timer);
-    this.#timers = [];
-    this.#firstFree = 0;
+    this.slots = new Slots();
+    this.pending = this.unrefed = 0;
+    this.follower?.timersChanged();
     this.jobs.clear();
     this.#stale = true;
   }
@@ -233,15 +225,20 @@ export class Engine {
     return ints[Int.Item];
   }
 
-  step(advance: number, own: Own, watchesSockets: boolean): number {
+  step(advance: number, isAsync: boolean, flags: number): number {
     ints[Int.Clock] = this.id;
     ints[Int.Item] = advance;
-    ints[Int.Mode] = own;
-    ints[Int.Detail] = (watchesSockets ? 1 : 0) | (this.mainTaskWoke ? 2 : 0);
+    ints[Int.Mode] =
+      flags |
+      (isAsync && (this.waitsForIo || this.shared) ? Flag.WatchesLoop : 0) |
+      // The collector queues immediates too, and must not decide when those promises run.
+      (this.hasNoImmediates || this.jobs.haveJustRun ? Flag.HasFakeImmediates : 0) |
+      (this.shared ? Flag.IsShared : 0) |
+      (this.mainTaskWoke ? Flag.MainTaskWoke : 0);
     this.mainTaskWoke = false;
     this.#stale = true;
     try {
-      hot.step();
+      hot.step(countWaits);
     } catch (error) {
       throw ownError(error);
     }
@@ -256,7 +253,7 @@ export class Engine {
 
   #edit(slot: number, delayMs: number, timerClass: Class): void {
     const queued = ints[Int.EditCount];
-    if (queued === MAX_EDITS || (queued > 0 && ints[Int.EditedClock] !== this.id)) flush();
+    if (queued === Limit.Edits || (queued > 0 && ints[Int.EditedClock] !== this.id)) flush();
     const at = Int.Edits + 3 * ints[Int.EditCount]++;
     ints[Int.EditedClock] = this.id;
     ints[at] = slot;
@@ -269,7 +266,7 @@ export class Engine {
   #arm(timer: Timer, timeNs: bigint, timerClass: Class): void {
     [floats[Float.Ms], floats[Float.Ns]] = split(timeNs);
     ints[Int.Clock] = this.id;
-    ints[Int.Item] = this.freeSlot();
+    ints[Int.Item] = this.slots.firstFree;
     ints[Int.Mode] = timer.periodMs === REPEATED_BY_CORE ? 1 : 0;
     ints[Int.Detail] = timerClass;
     try {
@@ -281,9 +278,7 @@ export class Engine {
   }
 
   #release(timer: Timer): void {
-    this.#timers[timer.slot] = this.#firstFree;
-    this.#firstFree = timer.slot;
-    timer.slot = NO_SLOT;
+    this.slots.free(timer.slot);
     this.pending--;
     if (!timer.refed) this.unrefed--;
     this.follower?.timersChanged();
@@ -294,6 +289,7 @@ export class Engine {
     hot.read();
     this.#elapsedMs = floats[Float.Ms];
     this.#elapsedRestNs = floats[Float.Ns];
+    this.#nowMs = floats[Float.NowMs];
     this.#wallMs = floats[Float.WallMs];
     this.#stale = this.follower !== undefined || this.skips > 0;
   }

@@ -1,7 +1,8 @@
 /** Runs timers whose time comes from elsewhere: the machine, another process, or a C library. */
 
 import type { Engine } from "./engine.js";
-import { Int, ints, native } from "./native.js";
+import { ints, native } from "./native.js";
+import { Int } from "./protocol.js";
 import { real, throwUncaught } from "./real.js";
 
 /** A pending timer must fire even if nothing else refers to its clock. */

@@ -1,8 +1,4 @@
-import tickline from "./index.js";
+// The types of `entries/index.mjs`.
 
-export type * from "./types.js";
-export const { timers, createClock, install, withGlobal, share, attach, canShare } = tickline;
-export const { record, replay, effect, wrapPg, recordRequests, replayRequest } = tickline;
-export const { prepareRecording, ReplayEngine } = tickline;
-export type ReplayEngine = InstanceType<typeof ReplayEngine>;
-export default tickline;
+export * from "./index.js";
+export { default } from "./index.js";

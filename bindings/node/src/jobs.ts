@@ -6,6 +6,8 @@ import type { Timer } from "./timer.js";
 export class Jobs {
   /** How many of the user's jobs wait. */
   count = 0;
+  /** Some have run, and the promises that they resolved have not. */
+  haveJustRun = false;
   /** Each job, and whether it is the user's. A map's iterator sees what is added on the way. */
   #queue: Map<Timer, boolean> | undefined;
 
@@ -29,6 +31,7 @@ export class Jobs {
   /** Runs every job, and those that they add. Says whether there were any. */
   run(): boolean {
     if (this.#queue === undefined) return false;
+    this.haveJustRun = true;
     this.#drain(this.#queue);
     return true;
   }

@@ -1,67 +1,67 @@
-/** What this thread's event loop has in hand, which an async advance reports to the core. */
+/** What only JavaScript knows of this thread's event loop. The core says what holds time. */
 
-import { watchFirstFetch } from "./first-fetch.js";
-import { hot, Int, ints, Own } from "./native.js";
+import type { ChildProcess } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
+import type { Worker } from "node:worker_threads";
+import { ints, native } from "./native.js";
+import { Int } from "./protocol.js";
 import { real } from "./real.js";
 
-/** A write that is stuck behind its reader may be waiting for a timer, so it is not work. */
-const BLOCKED = /^(Simple)?(Write|Shutdown)Wrap$/;
-/** These wait for another machine. */
-const CONNECTING = /^(\w*ConnectWrap|GetAddrInfoReqWrap|GetNameInfoReqWrap)$/;
-
-const firstFetch = watchFirstFetch();
-let runtimeImmediates = 0;
-/** The loop's count of active handles when it last polled, or -1 if it has just done so. */
-let handlesAtPoll = -1;
-/** The handle that runs immediates is active while we have some queued. */
-let ownHandles = 0;
-let handlesAtCount = -1;
-let socketsAtCount = false;
+const WRITES = /^(Simple)?(Write|Shutdown)Wrap$/;
+const CONNECTS = /^(\w*ConnectWrap|GetAddrInfoReqWrap|GetNameInfoReqWrap)$/;
+const ANCESTORS = "tickline.ancestors";
 
 /** A real immediate on behalf of Node's own code, which counts as work until it has run. */
 export function setRuntimeImmediate(
   callback: (...args: unknown[]) => void,
   args: unknown[],
 ): NodeJS.Immediate {
-  runtimeImmediates++;
   const immediate = real.setImmediate(callback, ...args);
-  real.setImmediate(() => runtimeImmediates--);
+  ints[Int.RuntimeImmediates]++;
+  real.setImmediate(() => ints[Int.RuntimeImmediates]--);
   return immediate;
 }
 
-export function loopIsAt(hasPolled: boolean, hasImmediatesQueued: boolean): void {
-  if (hasPolled) handlesAtPoll = -1;
-  ownHandles = hasImmediatesQueued ? 1 : 0;
-}
-
-/** Whether a TCP connection is open, on which an answer from outside could be due. */
-export function hasSockets(): boolean {
-  if (handlesAtCount !== handlesAtPoll) {
-    handlesAtCount = handlesAtPoll;
-    socketsAtCount = real.process.getActiveResourcesInfo().includes("TCPSocketWrap");
+/** Called by the addon during a step, when the answer could matter. */
+export function countWaits(): void {
+  ints.fill(0, Int.Connects, Int.Children + 1);
+  let hasChildren = false;
+  for (const name of real.process.getActiveResourcesInfo()) {
+    if (name === "Immediate") ints[Int.Immediates]++;
+    else if (name === "ProcessWrap") hasChildren = true;
+    else if (WRITES.test(name)) ints[Int.Writes]++;
+    else if (CONNECTS.test(name)) ints[Int.Connects]++;
   }
-  return socketsAtCount;
+  if (!hasChildren) return;
+  const handles: Partial<ChildProcess>[] = Reflect.get(real.process, "_getActiveHandles")();
+  ints[Int.Children] = handles.filter(isAwaitedChild).length;
 }
 
-export function observeLoop(alwaysPoll: boolean): Own {
-  ints[Int.Mode] = alwaysPoll ? -1 : ownHandles;
-  hot.probeLoop();
-  const handles = ints[Int.Detail];
-  if (handlesAtPoll < 0) handlesAtPoll = handles;
-  // A handle that has started since the last poll is not yet among the descriptors probed.
-  if (ints[Int.Mode] !== 0 || handles !== handlesAtPoll || runtimeImmediates > 0)
-    return Own.Working;
-  const requests = ints[Int.Item];
-  const own = requests === 0 ? Own.Idle : classify(requests);
-  return own === Own.Idle && firstFetch.connecting > 0 ? Own.Working : own;
+/** `exec` and `execFile` answer once, at the end. What `spawn` starts may be a server. */
+function isAwaitedChild(handle: Partial<ChildProcess>): boolean {
+  const { pid } = handle;
+  if (pid === undefined || !handle.listeners?.("close").some(({ name }) => name === "exithandler"))
+    return false;
+  try {
+    const variables = require("node:fs").readFileSync(`/proc/${pid}/environ`, "latin1");
+    return !/(^|\0)TICKLINE_TIMELINE=[^\0]/.test(variables);
+  } catch {
+    return true;
+  }
 }
 
-/** Crypto and zlib work is counted by libuv but has no name, so work is whatever is left over. */
-function classify(requests: number): Own {
-  handlesAtCount = -1;
-  const names = real.process.getActiveResourcesInfo();
-  const count = (pattern: RegExp) => names.filter((name) => pattern.test(name)).length;
-  const connecting = count(CONNECTING);
-  if (requests > connecting + count(BLOCKED)) return Own.Working;
-  return connecting > 0 ? Own.Connecting : Own.Idle;
+/** Counts this thread's workers and, if it is one itself, tells them from its siblings. */
+export function watchOwnWorkers(): void {
+  if (ints[Int.CountsWorkers]++ > 0) return;
+  // A worker's process has this stub, and loading `node:worker_threads` to ask would take longer.
+  if (Reflect.get(real.process.abort, "disabled")) {
+    const threads: typeof import("node:worker_threads") = require("node:worker_threads");
+    const ancestors = (threads.getEnvironmentData(ANCESTORS) ?? []) as number[];
+    threads.setEnvironmentData(ANCESTORS, native.beginAsWorker(ancestors));
+  }
+  subscribe("worker_threads", (message) => {
+    native.startedWorker();
+    ints[Int.Workers]++;
+    (message as { worker: Worker }).worker.once("exit", () => ints[Int.Workers]--);
+  });
 }

@@ -1,75 +1,7 @@
-/**
- * The addon. Calls made for each timer take and give their numbers in shared registers, which costs a
- * fraction of passing them. The enums here mirror those in `native/src`.
- */
+/** The addon, and the registers that it shares with JavaScript. */
 
+import { Float } from "./protocol.js";
 import type { Status } from "./timeline.js";
-
-export enum Float {
-  /** A time: whole milliseconds, rounded down... */
-  Ms,
-  /** ...and the nanoseconds left. */
-  Ns,
-  WallMs,
-}
-
-/** The deadline of the timer that has just fired. */
-const DEADLINE_BYTE = 24;
-
-export enum Int {
-  Clock = 8,
-  /** A timer's slot, an advance's number, or what a step came to. */
-  Item,
-  Mode,
-  Detail,
-  /** Arming and cancelling are queued here, and carried out before the next call of any kind. */
-  EditedClock,
-  EditCount,
-  /** For each: a slot, a delay in milliseconds or -1 to cancel, and a class. */
-  Edits,
-}
-
-export const MAX_EDITS = 256;
-
-export enum Class {
-  Immediate,
-  Ordinary,
-  Idle,
-}
-
-export enum Goal {
-  /** A length of time to which nested advances add, and which may pass the end of the timeline. */
-  Tick,
-  /** A tick in which the timers on the way all fire at the end, in the order of their arming. */
-  Jump,
-  By,
-  To,
-  Suspend,
-  /** The time is the limit, or NaN for none. */
-  Until,
-  Skip,
-  /** Fire timers until dropped. */
-  Drain,
-  /** Let work finish, and fire nothing. */
-  Settle,
-  /** Ask spawned programs to end, and skip until they have. */
-  Close,
-}
-
-/** What a step comes to. Anything from 0 up is the slot of a timer to fire. */
-export enum Step {
-  Done = -1,
-  Settle = -2,
-  Wait = -3,
-  Check = -4,
-}
-
-/** What this thread's event loop has in hand. */
-export enum Own {
-  Idle,
-  Working,
-  Connecting,
-}
 
 declare const opaque: unique symbol;
 /** A value that only the addon can read. */
@@ -91,9 +23,8 @@ interface Hot {
   flush(): void;
   read(): void;
   begin(): void;
-  step(): void;
+  step(countWaits: () => void): void;
   end(): void;
-  probeLoop(): void;
 }
 
 interface Cold {
@@ -107,15 +38,19 @@ interface Cold {
   nextTickNs(plannedNs: bigint, periodNs: bigint, nowNs: bigint): bigint;
   /** Blocks for at most `ms` of real time. */
   pause(ms: number, endsOnIo: boolean): void;
+  beginAsWorker(ancestors: number[]): number[];
+  startedWorker(): void;
   newRng(seed: bigint): Opaque<"rng">;
   nextRandom(rng: Opaque<"rng">): number;
 
-  /** These put the clock's number in a register. It lasts as long as what they return. */
-  newVirtual(): Opaque<"clock">;
-  newLive(): Opaque<"clock">;
-  newCopy(clock: number): Opaque<"clock">;
-  newSystem(): Opaque<"clock">;
-  newAttached(): Opaque<"clock">;
+  /** These give the number of a clock, which lasts as long as `owner`. */
+  newVirtual(owner: object): number;
+  newLive(owner: object): number;
+  newCopy(owner: object, clock: number): number;
+  newSystem(owner: object): number;
+  newAttached(owner: object): number;
+  /** Says whether any clock is left. */
+  sweep(): boolean;
   isSystem(clock: number): boolean;
   restart(clock: number, wallNs: bigint): void;
   shed(clock: number): void;
@@ -145,7 +80,7 @@ interface Cold {
   applyFault(clock: number, host: string | undefined, fault: FaultArguments): void;
   armAtWall(clock: number, slot: number, host: string | undefined, wallNs: bigint): void;
 
-  share(clock: number, name?: string): string;
+  share(clock: number, name?: string, trace?: string): string;
   prepare(clock: number, host: string, preload: boolean, ldPreload: string): Opaque<"launch">;
   checkProgram(program: string, searchPath?: string, directory?: string): void;
   launchVariables(launch: Opaque<"launch">): [name: string, value: string][];
@@ -192,6 +127,6 @@ for (const [name, call] of Object.entries(addon)) {
 }
 
 const buffer = addon.registerBuffer();
-export const floats = new Float64Array(buffer);
+export const floats = new Float64Array(buffer, 0, Float.DeadlineNs);
 export const ints = new Int32Array(buffer);
-export const firedDeadlineNs = new BigInt64Array(buffer, DEADLINE_BYTE, 1);
+export const firedDeadlineNs = new BigInt64Array(buffer, 8 * Float.DeadlineNs, 1);

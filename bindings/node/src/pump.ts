@@ -1,13 +1,12 @@
 /** Runs a clock's async advances, one at a time, turning the real event loop between their steps. */
 
 import { type Run, SETTLE } from "./advance.js";
+import { Batch } from "./batch.js";
 import type { Engine } from "./engine.js";
-import { loopIsAt } from "./loop.js";
-import { native } from "./native.js";
+import { watchOwnWorkers } from "./loop.js";
+import { ints, native } from "./native.js";
+import { Int } from "./protocol.js";
 import { real } from "./real.js";
-
-/** Node drains promises and ticks between immediates, so many queued at once settle as well as many turns. */
-const LARGEST_BATCH = 128;
 
 /** An advance gives way to any of a higher rank, whose caller it may be waiting for. */
 export enum Rank {
@@ -28,11 +27,11 @@ interface Entry {
 
 const active = new Set<Pump>();
 
+watchOwnWorkers();
+
 export class Pump {
   readonly #entries: Entry[] = [];
-  #queued = 0;
-  #batch = 1;
-  #hasPolled = false;
+  readonly #batch = new Batch(() => this.#onImmediate());
   #mustPoll = false;
   #nap: NodeJS.Timeout | undefined;
 
@@ -52,7 +51,7 @@ export class Pump {
       active.add(this);
       this.#mustPoll = true;
       this.wake();
-      this.#schedule(1);
+      this.#schedule();
     });
   }
 
@@ -65,7 +64,7 @@ export class Pump {
     if (this.#nap === undefined) return;
     real.clearTimeout(this.#nap);
     this.#nap = undefined;
-    this.#schedule(1);
+    this.#schedule();
   }
 
   /** Their promises never settle, since the test that awaited them is over. */
@@ -84,31 +83,32 @@ export class Pump {
     this.engine.follower?.wake();
   }
 
-  #schedule(count: number): void {
-    if (this.#queued > 0) return;
-    this.#batch = count;
-    this.#hasPolled = true;
+  #schedule(mayGrow = false): void {
+    if (this.#batch.left > 0) return;
     this.#mustPoll = false;
-    for (; this.#queued < count; this.#queued++) real.setImmediate(this.#onImmediate);
+    this.#batch.queue(mayGrow && !this.engine.shared, this.engine.ownsImmediates);
   }
 
-  readonly #onImmediate = (): void => {
-    this.#queued--;
+  #onImmediate(): void {
+    const { engine } = this;
+    const batch = this.#batch;
     if (this.#entries.length === 0 || this.#nap !== undefined) return;
-    const mayBatch = this.engine.ownsImmediates && !this.engine.shared;
-    const nextBatch = mayBatch ? Math.min(this.#batch * 4, LARGEST_BATCH) : 1;
-    // By the last of a batch, Node has stopped the handle that runs immediates, which reads as a change.
-    if (this.#mustPoll || (this.#queued === 0 && this.#batch > 1)) {
-      this.#schedule(this.#mustPoll ? 1 : nextBatch);
+    engine.hasNoImmediates = engine.ownsImmediates || batch.isAlone();
+    // The first step counts the program's immediates. Any later one must leave them their turn.
+    const overtakes = !engine.hasNoImmediates && !batch.hasJustBegun;
+    if (this.#mustPoll || overtakes || batch.hasJustEnded) {
+      const mayGrow = !this.#mustPoll && batch.hasJustEnded;
+      this.#mustPoll = true;
+      this.#schedule(mayGrow);
       return;
     }
-    loopIsAt(this.#hasPolled, this.#queued > 0);
-    this.#hasPolled = false;
+    if (batch.hasJustBegun) ints[Int.HasPolled] = 1;
+    engine.jobs.haveJustRun = false;
     const pauseMs = this.#step(this.#entries[0]);
     if (this.#entries.length === 0) return;
-    if (pauseMs === SETTLE) this.#schedule(nextBatch);
+    if (pauseMs === SETTLE) this.#schedule(true);
     else this.#wait(pauseMs);
-  };
+  }
 
   #step(entry: Entry): number {
     try {
@@ -127,7 +127,7 @@ export class Pump {
     // Node's timers count whole milliseconds, and a step between processes takes far less.
     if (ms < 1) {
       if (ms > 0 || this.engine.shared) native.pause(ms, true);
-      this.#schedule(1);
+      this.#schedule();
       return;
     }
     this.#nap = real.setTimeout(() => this.wake(), ms);

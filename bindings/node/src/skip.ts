@@ -2,7 +2,7 @@
 
 import { drive, type Plan, type Run, Style } from "./advance.js";
 import type { Engine } from "./engine.js";
-import { Goal } from "./native.js";
+import { Goal } from "./protocol.js";
 import { Rank, submit } from "./pump.js";
 import { throwUncaught } from "./real.js";
 import { describe, split } from "./times.js";

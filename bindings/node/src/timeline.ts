@@ -1,11 +1,11 @@
 /** A virtual clock that other processes have been let into. */
 
 import type { ChildProcess, SpawnOptions as NodeSpawnOptions } from "node:child_process";
-import { fileURLToPath } from "node:url";
 import { drive, Style } from "./advance.js";
 import { BaseClock } from "./clock.js";
 import type { Engine } from "./engine.js";
-import { Goal, native, type Opaque } from "./native.js";
+import { native, type Opaque } from "./native.js";
+import { Goal } from "./protocol.js";
 import { Rank, submit } from "./pump.js";
 import { real } from "./real.js";
 import { skipInBackground } from "./skip.js";
@@ -22,6 +22,8 @@ export interface ShareOptions {
   live?: boolean;
   /** By default, one that is made up. */
   name?: string;
+  /** A file for one trace of every process's timers and faults, which `tickline trace` reads. */
+  trace?: string | URL;
 }
 
 export interface SpawnOptions extends NodeSpawnOptions {
@@ -51,6 +53,13 @@ export interface Status {
   }[];
 }
 
+/** They have one listener between them, since Node takes more than ten for a leak. */
+const open = new Set<Timeline>();
+
+function abandonAll(): void {
+  for (const timeline of open) timeline.abandon();
+}
+
 export class Timeline extends BaseClock implements AsyncDisposable {
   readonly name: string;
   readonly #engine: Engine;
@@ -67,10 +76,12 @@ export class Timeline extends BaseClock implements AsyncDisposable {
     this.#onClose = onClose;
     if (options.stallLimit !== undefined) engine.setStallLimit(durationNs(options.stallLimit));
     native.setPreloadPath(`${__dirname}/libtickline_preload.so`);
-    this.name = native.share(engine.id, options.name);
+    const { name, trace } = options;
+    this.name = native.share(engine.id, name, typeof trace === "object" ? pathOf(trace) : trace);
     engine.shared = true;
     engine.follow();
-    real.process.on("exit", this.abandon);
+    if (open.size === 0) real.process.on("exit", abandonAll);
+    open.add(this);
     if (options.skip) this.#stopSkipping = skipInBackground(engine, Style.Skip);
   }
 
@@ -92,7 +103,7 @@ export class Timeline extends BaseClock implements AsyncDisposable {
     const launch = this.#prepare(host, preload, env);
     if (preload !== false && !options.shell) {
       const { cwd } = options;
-      native.checkProgram(command, env.PATH, typeof cwd === "object" ? fileURLToPath(cwd) : cwd);
+      native.checkProgram(command, env.PATH, typeof cwd === "object" ? pathOf(cwd) : cwd);
     }
     // Most suites never spawn, and should not pay to load this.
     const { spawn }: typeof import("node:child_process") = require("node:child_process");
@@ -131,15 +142,16 @@ export class Timeline extends BaseClock implements AsyncDisposable {
   }
 
   /** @internal Kills what it spawned and removes its files, at once. */
-  readonly abandon = (): void => {
+  abandon(): void {
     if (!this.#isOpen) return;
     this.#isOpen = false;
     this.#stopSkipping?.();
-    real.process.off("exit", this.abandon);
+    open.delete(this);
+    if (open.size === 0) real.process.off("exit", abandonAll);
     native.close(this.#engine.id);
     this.#engine.shared = false;
     this.#onClose();
-  };
+  }
 
   async #close(): Promise<void> {
     const engine = this.#engine;
@@ -188,6 +200,10 @@ export class Timeline extends BaseClock implements AsyncDisposable {
         );
     });
   }
+}
+
+function pathOf(url: URL): string {
+  return require("node:url").fileURLToPath(url);
 }
 
 function exitOf(child: ChildProcess): Promise<unknown> {

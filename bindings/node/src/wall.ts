@@ -129,7 +129,7 @@ export class Wall {
     // A fault can end the wait while no advance is under way.
     const engine = this.#engine.follow();
     const wallNs = dateNs(date);
-    native.armAtWall(engine.id, engine.freeSlot(), this.#host, wallNs);
+    native.armAtWall(engine.id, engine.slots.firstFree, this.#host, wallNs);
     engine.adopt(timer);
   }
 

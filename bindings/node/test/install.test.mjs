@@ -21,9 +21,13 @@ const YEAR_MS = 365 * 86_400_000;
 let clock;
 afterEach(() => clock?.uninstall());
 
-test("import and require give the same functions, and install nothing", () => {
+test("import and require give the same functions, and install nothing", async () => {
   assert.equal(require("tickline").install, install);
   assert.equal(tickline.install, install);
+  for (const entry of ["tickline", "tickline/warp"]) {
+    const { default: _, ...imported } = await import(entry);
+    assert.deepEqual(imported, { ...require(entry) });
+  }
   assert.equal(globalThis.setTimeout, timers.setTimeout);
 });
 

@@ -1,6 +1,7 @@
 // Real I/O while everything is faked.
 
 import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
 import { pbkdf2 } from "node:crypto";
 import { once } from "node:events";
 import { createReadStream, readFileSync } from "node:fs";
@@ -12,11 +13,28 @@ import { text } from "node:stream/consumers";
 import { afterEach, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { Worker } from "node:worker_threads";
 import { gzip } from "node:zlib";
-import { install } from "tickline";
+import { createClock, install } from "tickline";
 import { serve } from "./programs/serve.mjs";
 
 const THIS_FILE = fileURLToPath(import.meta.url);
+
+const EMPTY_MODULE = new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]);
+/** It answers after some work of its own and some in the thread pool. */
+const WORKER = `const { parentPort } = require("node:worker_threads");
+  const { pbkdf2, pbkdf2Sync } = require("node:crypto");
+  parentPort.on("message", () => {
+    pbkdf2Sync("word", "salt", 1000, 16, "sha256");
+    pbkdf2("word", "salt", 1000, 16, "sha256", () => parentPort.postMessage("done"));
+  });`;
+
+let worker;
+function askWorker() {
+  worker ??= new Worker(WORKER, { eval: true }).on("online", () => worker.unref());
+  worker.postMessage("work");
+  return once(worker, "message");
+}
 
 let clock;
 afterEach(() => clock.uninstall());
@@ -53,6 +71,9 @@ test("a faked function that Node has kept still serves it after uninstall", asyn
 });
 
 const WORK = {
+  "WebAssembly.compile": () => WebAssembly.compile(EMPTY_MODULE),
+  "WebAssembly.instantiate": () => WebAssembly.instantiate(EMPTY_MODULE),
+  ...(process.platform === "linux" && { "a worker's answer": askWorker }),
   readFile: () => readFile(THIS_FILE),
   "a file stream": () => text(createReadStream(THIS_FILE, { highWaterMark: 1024 })),
   pbkdf2: () => promisify(pbkdf2)("word", "salt", 100, 16, "sha256"),
@@ -80,6 +101,31 @@ for (const [name, work] of Object.entries(WORK)) {
     }
   });
 }
+
+test("a chain of real immediates holds time, and an endless one does not", async () => {
+  clock = install({ toFake: ["setTimeout", "Date"] });
+  const turn = () => new Promise(setImmediate);
+  const chain = async () => {
+    for (let count = 0; count < 50; count++) await turn();
+    return Date.now();
+  };
+  // The second advance has immediates of its own queued all the while.
+  const [chained] = await Promise.all([chain(), clock.tickAsync(5), createClock().tickAsync(5)]);
+  assert.equal(chained, 0);
+  const poll = async () => {
+    while (Date.now() < 10) await turn();
+  };
+  await Promise.all([poll(), clock.tickAsync(5)]);
+});
+
+test("skipping goes at real speed for the output of execFile, and past a child that is spawned", async () => {
+  clock = install({ toFake: ["Date"] });
+  const output = promisify(execFile)("sh", ["-c", "sleep 0.05; echo late"]);
+  assert.equal((await clock.advanceUntil(output, { within: "1h" })).stdout, "late\n");
+  const server = spawn("cat");
+  await clock.advanceUntil(clock.sleep("1h"));
+  server.stdin.end();
+});
 
 test("runAllAsync waits for work after the last timer", async () => {
   clock = install();

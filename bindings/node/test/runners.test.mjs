@@ -16,10 +16,10 @@ const VITEST = Number.parseInt(process.versions.node, 10) >= 22 ? "vitest5" : "v
 function run(runner, command, files, flags = []) {
   const project = mkdtempSync(join(ROOT, ".tools/runners", runner, "project-"));
   try {
-    for (const path of ["package.json", "bindings/node/lib"]) {
+    for (const path of ["package.json", "bindings/node/entries", "bindings/node/lib"]) {
       cpSync(join(ROOT, path), join(project, "node_modules/tickline", path), { recursive: true });
     }
-    for (const name of ["suite.cjs", "failing.cjs"])
+    for (const name of ["suite.cjs", "failing.cjs", "crowd.cjs"])
       cpSync(join(HERE, "runners", name), join(project, name));
     for (const [name, text] of Object.entries({ "package.json": "{}", ...files }))
       writeFileSync(join(project, name), text);
@@ -62,7 +62,7 @@ function jest(runner, files, config = {}, flags = []) {
   });
   return run(
     runner,
-    ["jest/bin/jest.js", "--runInBand", "--detectOpenHandles"],
+    ["jest/bin/jest.js", ...(config.maxWorkers ? [] : ["--runInBand", "--detectOpenHandles"])],
     { "jest.config.json": text, ...files },
     flags,
   );
@@ -106,6 +106,13 @@ test("Jest shows a failed test's clock, names a stall, and cancels an advance", 
   assertOutcome(jest("jest30", { "failing.test.js": jestFile("failing") }), 1, ...FAILURES);
 });
 
+test("Jest's legacy fake timers are refused", () => {
+  const files = {
+    "legacy.test.js": "test('fails', () => void jest.useFakeTimers({ legacyFakeTimers: true }));",
+  };
+  assertOutcome(jest("jest30", files), 1, /cannot run Jest's legacy fake timers/);
+});
+
 test("a Jest that cannot be hooked fails loudly", () => {
   const files = {
     "environment.js": `module.exports = class extends require("jest-environment-node").TestEnvironment {
@@ -119,7 +126,7 @@ test("a Jest that cannot be hooked fails loudly", () => {
   );
 });
 
-function vitest(files, projects) {
+function vitest(files, projects, ...args) {
   const setupFiles = ["tickline/vitest"];
   const config = {
     test: {
@@ -128,7 +135,7 @@ function vitest(files, projects) {
       })),
     },
   };
-  return run(VITEST, ["vitest/vitest.mjs", "run"], {
+  return run(VITEST, ["vitest/vitest.mjs", "run", ...args], {
     "vitest.config.mjs": `export default ${JSON.stringify(config)}`,
     ...files,
   });
@@ -178,6 +185,29 @@ test("a Vitest that cannot be hooked fails loudly", () => {
   };
   assertOutcome(vitest(files, [project]), 1, /cannot hook this version of Vitest: vi.rewindTimers/);
 });
+
+/** Files that must all be running at once, each with a timeline of its own. */
+function crowd(extension, file) {
+  const source = (number) => `process.env.CROWD_NUMBER = ${number};\n${file("crowd")}`;
+  return Object.fromEntries(
+    [0, 1, 2, 3, 4, 5, 6, 7].map((at) => [`${at}.${extension}`, source(at)]),
+  );
+}
+
+test("eight Jest workers do not disturb each other", () => {
+  assertOutcome(
+    jest("jest30", crowd("test.js", jestFile), { maxWorkers: 8 }),
+    0,
+    /8 passed, 8 total/,
+  );
+});
+
+for (const pool of process.env.TICKLINE_STRESS ? ["threads", "forks"] : ["threads"]) {
+  test(`eight Vitest ${pool} do not disturb each other`, () => {
+    const ran = vitest(crowd("test.mjs", vitestFile), [{ pool }], "--maxWorkers=8");
+    assertOutcome(ran, 0, /Tests +8 passed \(8\)/);
+  });
+}
 
 test("Mocha runs with install", () => {
   const spec = `const assert = require("node:assert");

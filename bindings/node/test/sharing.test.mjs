@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { attach, createClock, install, share } from "tickline";
+import { attach, createClock, install, ReplayEngine, share } from "tickline";
 import { serve } from "./programs/serve.mjs";
 
 const START_MS = Date.UTC(2030, 0, 1);
@@ -159,4 +161,19 @@ test("a live timeline runs at real speed with another date", async (t) => {
   assert.equal(await text(timeline.spawn("date", ["-u", "+%F"]).stdout), "2040-06-01\n");
   await assert.rejects(timeline.advance(1), /live/);
   assert.throws(() => share({ clock: attach() }), /only a virtual clock/);
+});
+
+test("a trace has the timers of every process, and a path that cannot be written shares nothing", async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), "tickline-trace-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  const clock = createClock();
+  assert.throws(() => share({ clock, trace: join(folder, "absent/trace.mcap") }), /No such file/);
+  const trace = join(folder, "trace.mcap");
+  const timeline = share({ clock, trace });
+  timeline.spawn("sleep", ["5"]);
+  clock.setTimeout(() => {}, 7000);
+  await clock.tickAsync(10_000);
+  await timeline.close();
+  const types = new ReplayEngine(trace).getTimeline().map(({ type }) => type);
+  assert.deepEqual(types, ["arm", "arm", "fire", "fire"]);
 });

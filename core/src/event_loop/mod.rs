@@ -22,7 +22,7 @@ const WORKER: Own<'_> = Own::Running("a worker thread (see `waitForIo`)");
 const CONNECTING: Own<'_> = Own::Awaiting("a connection or a name look-up by this thread");
 const CHILD: Own<'_> = Own::Awaiting("the output of a child process");
 
-/// The advancer's loop. The last two methods are slower, and are called only when they could matter.
+/// The advancer's loop. The last two methods are slower, and are called less often.
 pub trait EventLoop {
     /// How many requests are in flight.
     fn requests(&self) -> u32;
@@ -51,6 +51,8 @@ pub struct Kinds {
     pub child: bool,
     /// The one that runs immediates.
     pub immediates: bool,
+    /// One that is closing, and calls back at the end of this turn.
+    pub closing: bool,
 }
 
 /// What only the language knows of a loop's work.
@@ -75,6 +77,8 @@ pub struct Turn {
     pub own_immediates: u32,
     /// Immediates that the runtime has queued for its own I/O.
     pub runtime_immediates: u32,
+    /// Workers that this thread is known to have, whether or not they keep the loop alive.
+    pub workers: u32,
     /// The program's immediates are timers on the clock, so real ones are none of its work.
     pub has_fake_immediates: bool,
     /// The advance skips.
@@ -96,7 +100,6 @@ pub enum Verdict {
 #[derive(Debug, Default)]
 pub struct LoopWatch {
     handles_at_poll: u32,
-    /// `None` until they are needed after a poll.
     kinds: Option<Kinds>,
     turns_for_immediates: u32,
     workers: Workers,
@@ -109,7 +112,7 @@ impl LoopWatch {
         self.workers.begin_as_worker(ancestors)
     }
 
-    /// Says that this thread, which is a worker itself, has just started another.
+    /// Says that this thread has just started a worker.
     pub fn started_worker(&mut self) {
         self.workers.started_one();
     }
@@ -117,28 +120,30 @@ impl LoopWatch {
     /// Judges the loop, just before a step.
     #[inline]
     pub fn judge(&mut self, event_loop: &impl EventLoop, turn: Turn) -> Verdict {
-        let (requests, handles) = (event_loop.requests(), event_loop.handles());
+        let kinds = match self.kinds {
+            // The handle that runs immediates cannot change while the advance has some queued.
+            Some(kinds) if !turn.has_polled && turn.own_immediates > 0 => kinds,
+            _ => *self.kinds.insert(event_loop.kinds()),
+        };
+        let has_immediates = kinds.immediates || turn.own_immediates > 0;
+        // No I/O arrives for that handle, and the garbage collector starts it at any moment.
+        let handles = event_loop.handles().saturating_sub(has_immediates.into());
         if turn.has_polled {
-            (self.handles_at_poll, self.kinds) = (handles, None);
+            self.handles_at_poll = handles;
         }
-        // With no handle but the advance's own, there is nobody for I/O to arrive for.
-        let has_handles = handles > turn.own_immediates.min(1);
         // A handle that has started since the last poll is not yet among the descriptors probed.
         if handles != self.handles_at_poll
             || turn.runtime_immediates > 0
-            || ((has_handles || turn.is_shared) && event_loop.has_io())
+            || ((handles > 0 || turn.is_shared) && event_loop.has_io())
         {
             return Verdict::Step(IO, OwnSockets::Default);
         }
         if event_loop.is_compiling() {
             return Verdict::Step(COMPILING, OwnSockets::Default);
         }
-        let kinds = match has_handles {
-            true => *self.kinds.get_or_insert_with(|| event_loop.kinds()),
-            false => Kinds::default(),
-        };
-        let minds_immediates =
-            !turn.has_fake_immediates && (kinds.immediates || turn.own_immediates > 0);
+        let requests = event_loop.requests();
+        let has_workers = kinds.doorbell || turn.workers > 0;
+        let minds_immediates = has_immediates && !turn.has_fake_immediates;
         // An explicit advance on a private clock is a drop-in for ticks that wait for no answer.
         let minds_children = kinds.child && (turn.skips || turn.is_shared);
         let waits = match requests > 0 || minds_immediates || minds_children {
@@ -150,9 +155,9 @@ impl LoopWatch {
         }
         // Crypto and zlib work has no name, so work is whatever is left over. A write that is stuck
         // behind its reader may be waiting for a timer.
-        let own = if requests > waits.connects + waits.writes {
+        let own = if kinds.closing || requests > waits.connects + waits.writes {
             IO
-        } else if kinds.doorbell && self.workers.have_stirred() {
+        } else if has_workers && self.workers.have_stirred() {
             WORKER
         } else if waits.connects > 0 {
             CONNECTING
@@ -163,7 +168,7 @@ impl LoopWatch {
         };
         let sockets = if !turn.skips || turn.is_shared {
             OwnSockets::Default
-        } else if kinds.doorbell && self.workers.are_all_ours() {
+        } else if has_workers && self.workers.are_all_ours() {
             OwnSockets::All
         } else if kinds.connection {
             event_loop.sockets()

@@ -61,10 +61,12 @@ fn a_request_is_work_unless_it_waits_for_somebody_else() {
 }
 
 #[test]
-fn a_handle_that_starts_between_polls_is_work_until_the_next() {
+fn a_handle_for_io_that_starts_between_polls_is_work_until_the_next() {
     let (mut watch, mut given) = (LoopWatch::default(), Given::default());
     assert_eq!(watch.judge(&given, polled()), step(Own::Idle));
-    given.handles = 1;
+    (given.handles, given.kinds.immediates) = (1, true);
+    assert_eq!(watch.judge(&given, Turn::default()), step(Own::Idle));
+    given.handles = 2;
     assert_eq!(watch.judge(&given, Turn::default()), step(IO));
     assert_eq!(watch.judge(&given, polled()), step(Own::Idle));
 }

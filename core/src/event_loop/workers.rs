@@ -48,7 +48,9 @@ impl Workers {
     }
 
     pub fn started_one(&mut self) {
-        self.candidates = Some(list_threads());
+        if let Some(candidates) = &mut self.candidates {
+            *candidates = list_threads();
+        }
     }
 
     pub fn are_all_ours(&self) -> bool {

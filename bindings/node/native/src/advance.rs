@@ -5,34 +5,11 @@ use tickline::{
 };
 
 use crate::clock::{Clock, HORIZON_NS};
+use crate::protocol::Goal as Aim;
 use crate::timers::postpone;
 
 /// A tick at least this long leaves the date at `Infinity`.
 const ENDLESS_NS: i128 = 1 << 96;
-
-/// Mirrors `Goal` in native.ts, which says what each means.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Aim {
-    Tick,
-    Jump,
-    By,
-    To,
-    Suspend,
-    Until,
-    Skip,
-    Drain,
-    Settle,
-    Close,
-}
-
-impl Aim {
-    pub fn from_number(number: i32) -> Self {
-        use Aim::*;
-        [
-            Tick, Jump, By, To, Suspend, Until, Skip, Drain, Settle, Close,
-        ][number as usize]
-    }
-}
 
 #[derive(Clone, Copy)]
 struct Plan {

@@ -2,65 +2,69 @@
 
 use std::time::Duration;
 
-use napi::Env;
-use napi::bindgen_prelude::{BigInt, External};
+use napi::bindgen_prelude::{BigInt, External, Object};
+use napi::{Env, JsValue};
 use napi_derive::napi;
 use tickline::text::{self, format_duration};
 use tickline::{Claim, Error, Kind, Result, Rng, Scheduler, checked_period, checked_time, os};
 
-use crate::clock::{Clock, Owner, starting_at};
+use crate::clock::{Clock, starting_at};
 use crate::event_loop::EventLoop;
 use crate::registers::Registers;
+use crate::table;
 use crate::timers::slot_of;
-use crate::values::{Code, MS_NS, from_big, guarded, split};
+use crate::values::{Code, MS_NS, from_big, guarded, napi_failure, split};
 
 /// The body of a call that takes a clock's number.
 pub fn on_clock<T>(id: u32, body: impl FnOnce(&Clock) -> Result<T>) -> napi::Result<T, Code> {
     guarded(|| body(&*Clock::get(id)?))
 }
 
+/// Gives the number of a clock that lasts as long as `owner`.
 fn new_clock(
-    make: impl FnOnce(&Registers) -> Result<Scheduler>,
-) -> napi::Result<External<Owner>, Code> {
+    owner: &Object,
+    make: impl FnOnce(&Registers) -> Result<Clock>,
+) -> napi::Result<u32, Code> {
     guarded(|| {
         let registers = Registers::get();
         // The new clock may get the number of one whose edits are still queued.
         registers.flush()?;
-        let owner = Clock::register(make(registers)?);
-        registers.clock.set(owner.0);
-        Ok(External::new(owner))
+        table::add(owner.value().env, owner.raw(), make(registers)?).map_err(napi_failure)
     })
 }
 
 #[napi]
-pub fn new_virtual() -> napi::Result<External<Owner>, Code> {
-    new_clock(|registers| starting_at(registers.time_ns()))
+pub fn new_virtual(owner: Object) -> napi::Result<u32, Code> {
+    new_clock(&owner, |registers| {
+        starting_at(registers.time_ns()).map(Clock::new)
+    })
 }
 
 #[napi]
-pub fn new_live() -> napi::Result<External<Owner>, Code> {
-    new_clock(|_| Scheduler::new_live(checked_time(os::real_date_ns().into())?))
+pub fn new_live(owner: Object) -> napi::Result<u32, Code> {
+    new_clock(&owner, |_| {
+        Scheduler::new_live(checked_time(os::real_date_ns().into())?).map(Clock::new)
+    })
 }
 
 #[napi]
-pub fn new_copy(id: u32) -> napi::Result<External<Owner>, Code> {
-    let owner = new_clock(|_| Clock::get(id)?.scheduler().copy())?;
-    let is_pinned = on_clock(id, |clock| Ok(clock.is_pinned.get()))?;
-    on_clock(owner.0, |copy| {
-        copy.is_pinned.set(is_pinned);
-        Ok(())
-    })?;
-    Ok(owner)
+pub fn new_copy(owner: Object, id: u32) -> napi::Result<u32, Code> {
+    new_clock(&owner, |_| {
+        let original = Clock::get(id)?;
+        let copy = Clock::new(original.scheduler().copy()?);
+        copy.is_pinned.set(original.is_pinned.get());
+        Ok(copy)
+    })
 }
 
 #[napi]
-pub fn new_system() -> napi::Result<External<Owner>, Code> {
-    new_clock(|_| Ok(Scheduler::system()))
+pub fn new_system(owner: Object) -> napi::Result<u32, Code> {
+    new_clock(&owner, |_| Ok(Clock::new(Scheduler::system())))
 }
 
 #[napi]
-pub fn new_attached() -> napi::Result<External<Owner>, Code> {
-    new_clock(|_| Scheduler::attach())
+pub fn new_attached(owner: Object) -> napi::Result<u32, Code> {
+    new_clock(&owner, |_| Scheduler::attach().map(Clock::new))
 }
 
 #[napi]
@@ -196,7 +200,7 @@ pub fn pause(env: &Env, ms: f64, ends_on_io: bool) -> napi::Result<(), Code> {
     guarded(|| {
         let limit = Duration::from_secs_f64(ms / 1e3);
         if ends_on_io && !limit.is_zero() {
-            EventLoop::of(env.raw()).wait_for_io(limit);
+            EventLoop::of(env.raw())?.wait_for_io(limit);
         } else {
             os::sleep(limit);
         }

@@ -1,4 +1,4 @@
-//! A clock as JavaScript knows it, and the table of them.
+//! A clock as JavaScript knows it.
 //!
 //! Now ends in 2262 and `Date` does not, so a private clock starts a fresh timeline when a tick
 //! would pass the end. Elapsed time is now, plus what earlier timelines used up.
@@ -11,6 +11,7 @@ use tickline::{Error, Kind, Result, Scheduler, SharedTimeline};
 use crate::advance::Runs;
 use crate::follow::Follower;
 use crate::registers::Registers;
+use crate::table;
 use crate::timers::{Edit, Timers};
 
 /// 2261-01-01, which leaves room for the longest `setTimeout`.
@@ -31,36 +32,9 @@ pub struct Clock {
     pub timeline: RefCell<Option<SharedTimeline>>,
 }
 
-#[derive(Default)]
-struct Table {
-    clocks: Vec<Option<Rc<Clock>>>,
-    free: Vec<u32>,
-}
-
-thread_local! {
-    static TABLE: RefCell<Table> = RefCell::default();
-}
-
-/// Keeps a clock in the table for as long as JavaScript can reach it.
-pub struct Owner(pub u32);
-
-impl Drop for Owner {
-    fn drop(&mut self) {
-        let _ = TABLE.try_with(|table| {
-            let clock = table.borrow_mut().clocks[self.0 as usize].take();
-            table.borrow_mut().free.push(self.0);
-            // A C library may go on using the clock, and must not meet tokens that mean nothing.
-            if let Some(clock) = clock.filter(|clock| clock.follower.borrow().is_some()) {
-                clock.timers.take().cancel_all(&clock.scheduler());
-                clock.scheduler().set_due_waker(None);
-            }
-        });
-    }
-}
-
 impl Clock {
-    pub fn register(scheduler: Scheduler) -> Owner {
-        let clock = Rc::new(Self {
+    pub fn new(scheduler: Scheduler) -> Self {
+        Self {
             is_pinned: Cell::new(scheduler.kind() != Kind::Virtual || scheduler.is_live()),
             scheduler: RefCell::new(scheduler),
             lap_ns: Cell::new(0),
@@ -70,27 +44,22 @@ impl Clock {
             runs: RefCell::default(),
             follower: RefCell::default(),
             timeline: RefCell::default(),
-        });
-        TABLE.with_borrow_mut(|table| {
-            let id = table.free.pop().unwrap_or_else(|| {
-                table.clocks.push(None);
-                table.clocks.len() as u32 - 1
-            });
-            table.clocks[id as usize] = Some(clock);
-            Owner(id)
-        })
+        }
+    }
+
+    /// JavaScript can no longer reach it.
+    pub fn abandon(&self) {
+        // A C library may go on using the clock, and must not meet tokens that mean nothing.
+        if self.follower.borrow().is_some() {
+            self.timers.take().cancel_all(&self.scheduler());
+            self.scheduler().set_due_waker(None);
+        }
     }
 
     /// The clock with this number, with every timer that JavaScript has armed on it.
     pub fn get(id: u32) -> Result<Rc<Self>> {
         Registers::get().flush()?;
-        Self::find(id)
-    }
-
-    #[inline]
-    pub fn find(id: u32) -> Result<Rc<Self>> {
-        let clock = TABLE.with_borrow(|table| table.clocks.get(id as usize)?.clone());
-        clock.ok_or_else(|| Error::InvalidInput(format!("there is no clock {id}")))
+        table::find(id)
     }
 
     #[inline]
@@ -100,7 +69,12 @@ impl Clock {
 
     #[inline]
     pub fn elapsed_ns(&self) -> i128 {
-        self.lap_ns.get() + i128::from(self.scheduler().now_ns())
+        self.elapsed_at(self.scheduler().now_ns())
+    }
+
+    #[inline]
+    pub fn elapsed_at(&self, now_ns: i64) -> i128 {
+        self.lap_ns.get() + i128::from(now_ns)
     }
 
     /// The now at which elapsed time will be `elapsed_ns`, if the timeline went that far.

@@ -13,7 +13,7 @@ use tickline::Scheduler;
 
 use crate::calls::on_clock;
 use crate::clock::Clock;
-use crate::hot::DONE;
+use crate::protocol::{Int, Step};
 use crate::registers::Registers;
 use crate::values::{Code, napi_failure};
 
@@ -113,6 +113,10 @@ impl Follower {
 /// A C library is advancing or dispatching from inside a call by JavaScript. The callback reports
 /// its own errors, and the library's next call finds a lost timeline.
 fn run_inline(id: u32, token: u64, deadline_ns: i64) -> tickline::Result<()> {
+    // The library's own cleanup may still advance, when JavaScript can no longer run.
+    if !Registers::exist() {
+        return Ok(());
+    }
     let clock = Clock::get(id)?;
     Registers::get().set_fired(token, deadline_ns);
     let follower = clock
@@ -166,7 +170,7 @@ pub fn take_due(id: u32) -> napi::Result<(), Code> {
         let (scheduler, registers) = (clock.scheduler().clone(), Registers::get());
         match scheduler.take_due()? {
             Some((token, deadline_ns)) => registers.set_fired(token, deadline_ns),
-            None => registers.item.set(DONE),
+            None => registers[Int::Item].set(Step::Done as i32),
         }
         Ok(())
     })

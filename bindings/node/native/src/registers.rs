@@ -1,6 +1,8 @@
 //! Memory that JavaScript and the addon both use, since passing arguments costs as much as the work.
 
 use std::cell::{Cell, UnsafeCell};
+use std::ffi::c_void;
+use std::ops::Index;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -9,25 +11,37 @@ use napi_derive::napi;
 use tickline::Result;
 
 use crate::clock::Clock;
+use crate::protocol::{Float, Int, Limit};
+use crate::table;
 use crate::timers::{Edit, slot_of};
 use crate::values::{join, split};
 
-const MAX_EDITS: usize = 256;
+const FIRST_INT: usize = Int::Clock as usize;
+const _: () = assert!(FIRST_INT == 2 * Float::ALL.len());
 
-/// Mirrors `Float` and `Int` in native.ts, which say what each is for.
 #[repr(C)]
 pub struct Registers {
-    pub ms: Cell<f64>,
-    ns: Cell<f64>,
-    pub wall_ms: Cell<f64>,
-    deadline_ns: Cell<i64>,
-    pub clock: Cell<u32>,
-    pub item: Cell<i32>,
-    pub mode: Cell<i32>,
-    pub detail: Cell<i32>,
-    edited_clock: Cell<u32>,
-    edit_count: Cell<u32>,
-    edits: UnsafeCell<[Edit; MAX_EDITS]>,
+    floats: [Cell<f64>; Float::ALL.len()],
+    ints: [Cell<i32>; Int::Edits as usize - FIRST_INT],
+    edits: UnsafeCell<[Edit; Limit::Edits as usize]>,
+}
+
+impl Index<Float> for Registers {
+    type Output = Cell<f64>;
+
+    #[inline]
+    fn index(&self, register: Float) -> &Cell<f64> {
+        &self.floats[register as usize]
+    }
+}
+
+impl Index<Int> for Registers {
+    type Output = Cell<i32>;
+
+    #[inline]
+    fn index(&self, register: Int) -> &Cell<i32> {
+        &self.ints[register as usize - FIRST_INT]
+    }
 }
 
 thread_local! {
@@ -44,16 +58,21 @@ impl Registers {
         unsafe { REGISTERS.get().as_ref() }.expect("the registers are made on loading")
     }
 
+    /// False once Node has begun to free this thread's environment.
+    pub fn exist() -> bool {
+        !REGISTERS.get().is_null()
+    }
+
     /// Carries out what JavaScript has queued. Every call does so before it looks at any clock.
     #[inline]
     pub fn flush(&self) -> Result<()> {
-        match self.edit_count.take() as usize {
+        match self[Int::EditCount].take() as usize {
             0 => Ok(()),
             count => {
                 // SAFETY: no JavaScript runs, and so none writes them, while they are applied.
                 let edits = unsafe { &*self.edits.get() };
                 // A clock that has been collected meanwhile has nobody to run its timers.
-                Clock::find(self.edited_clock.get())
+                table::find(self[Int::EditedClock].get() as u32)
                     .map_or(Ok(()), |clock| clock.edit(&edits[..count]))
             }
         }
@@ -63,27 +82,34 @@ impl Registers {
     #[inline]
     pub fn named_clock(&self) -> Result<Rc<Clock>> {
         self.flush()?;
-        Clock::find(self.clock.get())
+        table::find(self[Int::Clock].get() as u32)
     }
 
     #[inline]
     pub fn time_ns(&self) -> i128 {
-        join(self.ms.get(), self.ns.get())
+        join(self[Float::Ms].get(), self[Float::Ns].get())
     }
 
     #[inline]
     pub fn set_time(&self, time_ns: i128) {
         let (ms, ns) = split(time_ns);
-        self.ms.set(ms);
-        self.ns.set(ns);
+        self[Float::Ms].set(ms);
+        self[Float::Ns].set(ns);
     }
 
     /// Tells JavaScript which timer to run.
     #[inline]
     pub fn set_fired(&self, token: u64, deadline_ns: i64) {
-        self.item.set(slot_of(token) as i32);
-        self.deadline_ns.set(deadline_ns);
+        self[Int::Item].set(slot_of(token) as i32);
+        self[Float::DeadlineNs].set(f64::from_bits(deadline_ns as u64));
     }
+}
+
+/// Node frees the buffer with its environment, and an embedder may start another on this thread.
+unsafe extern "C" fn clean_up(_: *mut c_void) {
+    table::clear();
+    BUFFER.set(null_mut());
+    REGISTERS.set(null_mut());
 }
 
 /// The thread's one buffer, however often the addon is loaded.
@@ -102,6 +128,7 @@ pub fn register_buffer(env: &Env) -> napi::Result<Unknown<'_>> {
                 &mut buffer
             ))?;
             check_status!(sys::napi_create_reference(env, buffer, 1, &mut reference))?;
+            check_status!(sys::napi_add_env_cleanup_hook(env, Some(clean_up), memory))?;
             BUFFER.set(reference);
             REGISTERS.set(memory.cast());
         }

@@ -32,11 +32,14 @@ pub fn can_share() -> bool {
 
 /// Gives the timeline's name.
 #[napi]
-pub fn share(id: u32, name: Option<String>) -> napi::Result<String, Code> {
+pub fn share(id: u32, name: Option<String>, trace: Option<String>) -> napi::Result<String, Code> {
     on_clock(id, |clock| {
         let timeline = clock.scheduler().share_with(&ShareOptions {
             name: name.as_deref(),
         })?;
+        if let Some(path) = trace {
+            timeline.directory().trace_to(path.as_ref())?;
+        }
         let name = timeline.name();
         clock.is_pinned.set(true);
         clock.timeline.replace(Some(timeline));

@@ -7,7 +7,7 @@ use crate::values::MS_NS;
 /// Set in the token of a timer that waits for a date, and so must not be given a deadline.
 const FOR_DATE: u64 = 1 << 32;
 
-/// A timer that JavaScript has armed or cancelled without calling us. Mirrored in engine.ts.
+/// A timer that JavaScript has armed or cancelled without calling us. See `Int::Edits`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Edit {

@@ -5,7 +5,8 @@ import { drive, next, type Run, runAll, runNow, Style, settle } from "../advance
 import { BaseClock } from "../clock.js";
 import { Engine } from "../engine.js";
 import { setRuntimeImmediate } from "../loop.js";
-import { Goal, native } from "../native.js";
+import { native } from "../native.js";
+import { Goal } from "../protocol.js";
 import { submit } from "../pump.js";
 import { real } from "../real.js";
 import { skipInBackground } from "../skip.js";
@@ -13,9 +14,10 @@ import { type Callback, Timer } from "../timer.js";
 import { type DateLike, describe, msToNs, NS_PER_MS } from "../times.js";
 import { isCalledByNode } from "./caller.js";
 import { fakeDate, fakeIntl, fakeTemporal } from "./dates.js";
+import { Handle } from "./handle.js";
 import { startTime, type TickLength, tickMs } from "./inputs.js";
 import { PromiseTimers } from "./promises.js";
-import { checkCallback, Handle, type PendingTimer, Schedule } from "./schedule.js";
+import { checkCallback, type PendingTimer, Schedule } from "./schedule.js";
 import { fakePerformance, Stopwatch } from "./stopwatch.js";
 import type { Loose, Target } from "./target.js";
 

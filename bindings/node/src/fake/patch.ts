@@ -3,8 +3,8 @@
 import timersModule from "node:timers";
 import timersPromises from "node:timers/promises";
 
-import { native } from "../native.js";
 import { mainGlobal, real } from "../real.js";
+import { SeededRNG } from "../rng.js";
 import { describe } from "../times.js";
 import type { FakeClock } from "./clock.js";
 import { switchboard } from "./forwarders.js";
@@ -101,8 +101,8 @@ export function patchGlobals(
 export function patchRandom(patches: Patches, target: Target, seed: bigint): void {
   if (!target.global.Math)
     throw new ReferenceError("cannot take a seed: this global object has no Math");
-  const rng = native.newRng(seed);
-  patches.replace(target.global.Math, "random", () => native.nextRandom(rng));
+  const rng = new SeededRNG(seed);
+  patches.replace(target.global.Math, "random", () => rng.random());
 }
 
 export function checkTimeZone(timeZone: string): string {

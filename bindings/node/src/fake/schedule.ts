@@ -1,8 +1,12 @@
-/** JavaScript's rules for `setTimeout` and its kin, and the handles that they return. */
+/** JavaScript's rules for `setTimeout` and its kin. */
 
+import type { AsyncResource } from "node:async_hooks";
+import { isEmpty } from "../context.js";
 import type { Engine } from "../engine.js";
-import { Class } from "../native.js";
-import { type Callback, NO_SLOT, Timer } from "../timer.js";
+import { Class } from "../protocol.js";
+import { MANY } from "../slots.js";
+import type { Callback, Timer } from "../timer.js";
+import { CLEARED, Handle } from "./handle.js";
 import type { FakeMethod, Target } from "./target.js";
 
 /** Ids start far above those of real timers, so that the two can be told apart. */
@@ -10,11 +14,9 @@ const FIRST_ID = 1e12;
 /** A longer delay overflows, and counts as 1 ms. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
-const CLEARED = -1;
-
 export type Kind = "Timeout" | "Interval" | "Immediate" | "AnimationFrame" | "IdleCallback";
 
-let serial = 0;
+let nextSerial = 0;
 
 /** A timer that had not fired when its clock was uninstalled. */
 export interface PendingTimer {
@@ -25,68 +27,6 @@ export interface PendingTimer {
   delay: number;
   createdAt: number;
   callAt: number;
-}
-
-/** What `setTimeout`, `setInterval` and `setImmediate` return in Node. */
-export class Handle extends Timer {
-  readonly #schedule: Schedule;
-  /** @internal */ declare kind: Kind;
-  /** @internal */ declare serial: number;
-  /** @internal `CLEARED` once it has been. */
-  declare delayMs: number;
-
-  /** @internal */
-  constructor(
-    schedule: Schedule,
-    kind: Kind,
-    callback: Callback,
-    delayMs: number,
-    args?: unknown[],
-  ) {
-    super(callback, args);
-    this.#schedule = schedule;
-    this.kind = kind;
-    this.serial = serial++;
-    this.delayMs = delayMs;
-  }
-
-  /** @internal */
-  belongsTo(schedule: Schedule): boolean {
-    return this.#schedule === schedule;
-  }
-
-  ref(): this {
-    this.#schedule.engine.setRefed(this, true);
-    return this;
-  }
-
-  unref(): this {
-    this.#schedule.engine.setRefed(this, false);
-    return this;
-  }
-
-  hasRef(): boolean {
-    return this.refed;
-  }
-
-  /** Starts its delay again, even if it has fired, unless it has been cleared. */
-  refresh(): this {
-    if (this.delayMs !== CLEARED) this.#schedule.rearm(this);
-    return this;
-  }
-
-  close(): this {
-    this.#schedule.cancel(this);
-    return this;
-  }
-
-  [Symbol.dispose](): void {
-    this.close();
-  }
-
-  [Symbol.toPrimitive](): number {
-    return this.#schedule.idOf(this);
-  }
 }
 
 /** A delay as `parseInt` reads it, with 0 for anything that is not a positive number. */
@@ -134,13 +74,21 @@ export class Schedule {
       kind,
       callback,
       delayOf(delay),
+      nextSerial++,
       args.length > 0 ? args : undefined,
     );
     this.#arm(handle);
     // An interval runs away long after it was armed.
     const { watchdog } = this.engine;
     if (watchdog.tracing || kind === "Interval") watchdog.trace(handle, kind, api);
+    else if (handle.slot >= MANY && kind === "Timeout" && args.length === 0)
+      this.#tryToPack(handle);
     return handle;
+  }
+
+  unpack(callback: Callback, lowBits: number, delayMs: number): Handle {
+    const serial = nextSerial - ((nextSerial - lowBits) >>> 0);
+    return new Handle(this, "Timeout", callback, delayMs, serial, undefined, null);
   }
 
   /** What the target's own `setTimeout` would return: an object or a number. */
@@ -170,7 +118,7 @@ export class Schedule {
     if (!given) return;
     const handle = given instanceof Handle ? given : this.#find(kind, given);
     if (handle === undefined || !handle.belongsTo(this)) return;
-    if (handle.kind !== kind && handle.slot !== NO_SLOT) this.#checkKind(kind, handle);
+    if (handle.kind !== kind && this.engine.slots.has(handle)) this.#checkKind(kind, handle);
     this.cancel(handle);
   }
 
@@ -219,8 +167,16 @@ export class Schedule {
     engine.armAfter(handle, firstMs, timerClass);
   }
 
+  #tryToPack(handle: Handle): void {
+    const { engine } = this;
+    // A clock that others move may have other schedules, whose timers would pass for ours.
+    if (engine.follower !== undefined || !isEmpty(handle.context as AsyncResource)) return;
+    handle.context = null;
+    engine.slots.pack(handle, this);
+  }
+
   #sweep(byId: Map<number, Handle>): void {
-    for (const [id, handle] of byId) if (handle.slot === NO_SLOT) byId.delete(id);
+    for (const [id, handle] of byId) if (!this.engine.slots.has(handle)) byId.delete(id);
     this.#sweepAt = 64 + 2 * byId.size;
   }
 

@@ -53,6 +53,8 @@ interface Addon {
   Recorder: new (path: string | undefined, rules: Rules, about: Wire) => Recorder;
   Recording: new (session: string | Uint8Array) => Recording;
   Replayer: new (recording: Recording, stallLimitMs?: number) => Replayer;
+  httpBounds(): Record<"responseBytes" | "responseMs" | "requestBytes" | "requestMs", number>;
+  framingOf(contentType: string, hasLength: boolean): "stream" | "whole" | "unknown";
   saveRecording(bytes: Uint8Array, path: string): void;
   firstDifference(left: Wire[], right: Wire[]): [index: number, detail: string | null] | null;
 }

@@ -37,7 +37,7 @@ export const recordRequests: typeof Bundle.recordRequests = (...args) =>
 export const replayRequest: typeof Bundle.replayRequest = (...args) =>
   load().replayRequest(...args);
 
-/** Puts the hooks in now, for modules that keep functions such as `Date.now` when they load. */
+/** Puts the hooks in now, so that modules loaded later keep them, however they keep them. */
 export function prepareRecording(): void {
   load().holdHooks();
 }

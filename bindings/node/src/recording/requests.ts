@@ -51,9 +51,7 @@ export interface ReplayedResponse {
   isComplete: boolean;
 }
 
-/** A body is held until it is whole, so that no secret in it is split. These bound that. */
-const MOST_HELD_BYTES = 8 << 20;
-const MOST_HELD_MS = 1000;
+const BOUNDS = addon.httpBounds();
 
 export function recordRequests(folder: Path, options: RequestOptions = {}): Middleware {
   const { only, onError, onRecorded } = options;
@@ -129,7 +127,7 @@ function recordExchange(
   session.input("request", { method, url, httpVersion, headers, peer });
   if (hasBody || !request.complete) holdBody(session, request);
   else session.deliver(() => session.input("request body", null));
-  onAnswer(response, MOST_HELD_BYTES, (answer) => {
+  onAnswer(response, BOUNDS.requestBytes, (answer) => {
     session.note("response", answer);
     session.endSoon();
   });
@@ -162,12 +160,12 @@ function holdBody(session: RecordSession, request: IncomingMessage): void {
     release();
   };
   const isSized = "content-length" in request.headers;
-  const timer = isSized ? undefined : real.setTimeout(giveUp, MOST_HELD_MS).unref();
+  const timer = isSized ? undefined : real.setTimeout(giveUp, BOUNDS.requestMs).unref();
   request.push = (chunk: Buffer | null) => {
     if (chunk !== null) {
       chunks.push(chunk);
       length += chunk.length;
-      if (length > MOST_HELD_BYTES) giveUp();
+      if (length > BOUNDS.requestBytes) giveUp();
       return true;
     }
     real.clearTimeout(timer);

@@ -6,6 +6,7 @@
 import zlib from "node:zlib";
 
 import { real } from "../real.js";
+import { addon } from "./addon.js";
 import type { Session } from "./session.js";
 
 export interface HttpRequest {
@@ -28,12 +29,7 @@ interface HttpResponse {
   decoded?: boolean;
 }
 
-/** How long a head is kept from the program while its body comes. */
-const PROMPT_MS = 50;
-/** More than an event can hold. The recorder stops there, and the program gets the rest as it comes. */
-const MOST_HELD_BYTES = 65 << 20;
-const STREAMS = /event-stream|ndjson|jsonl|json-seq|x-mixed-replace/;
-const DOCUMENTS = /json|xml|urlencoded/;
+const BOUNDS = addon.httpBounds();
 const UNPACK = new Map([
   ["gzip", zlib.gunzipSync],
   ["deflate", zlib.inflateSync],
@@ -87,10 +83,13 @@ class BodySource {
   #reading: Promise<void> | undefined;
 
   constructor({ body, headers }: Response) {
-    const type = headers.get("content-type") ?? "";
+    const framing = addon.framingOf(
+      headers.get("content-type") ?? "",
+      headers.has("content-length"),
+    );
     this.#reader = (body as ReadableStream<Uint8Array>).getReader();
-    this.#isStream = STREAMS.test(type);
-    this.#isWhole = !this.#isStream && (headers.has("content-length") || DOCUMENTS.test(type));
+    this.#isStream = framing === "stream";
+    this.#isWhole = framing === "whole";
   }
 
   /** The whole body, if it comes promptly. Otherwise `next` gives it. */
@@ -98,7 +97,7 @@ class BodySource {
     if (this.#isStream) return undefined;
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<false>((resolve) => {
-      timer = real.setTimeout(resolve, PROMPT_MS, false);
+      timer = real.setTimeout(resolve, BOUNDS.responseMs, false);
     });
     // A failure is met again by `next`.
     const more = () =>
@@ -127,7 +126,7 @@ class BodySource {
   }
 
   #hasRoom(): boolean {
-    return !this.#hasEnded && this.#heldBytes < MOST_HELD_BYTES;
+    return !this.#hasEnded && this.#heldBytes < BOUNDS.responseBytes;
   }
 
   #more(): Promise<void> {
@@ -178,7 +177,7 @@ function following(session: Session, source: BodySource | undefined, signal?: Ab
 function unpacked({ body = null, headers, decoded }: HttpResponse): Buffer | null {
   if (decoded || !body?.length) return body;
   const unpack = UNPACK.get(new Headers(headers).get("content-encoding") ?? "");
-  return unpack ? unpack(body, { maxOutputLength: MOST_HELD_BYTES }) : body;
+  return unpack ? unpack(body, { maxOutputLength: BOUNDS.responseBytes }) : body;
 }
 
 function toResponse(

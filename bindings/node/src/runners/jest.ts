@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { switchboard } from "../fake/forwarders.js";
 import type { Loose } from "../fake/target.js";
-import { watchFirstFetch } from "../first-fetch.js";
+import { watchOwnWorkers } from "../loop.js";
 import { OWN_API, type OwnApi } from "../own-api.js";
 import type { Config } from "../realm.js";
 import type { Session } from "./session.js";
@@ -76,6 +76,17 @@ function replaceFakeTimers(modern: Loose, api: OwnApi, projectConfig: Loose): vo
   };
 }
 
+/** They keep a clock of their own, which `share` would not open to other processes. */
+function refuseLegacyTimers(environment: Loose, config: Loose): void {
+  const refuse = () => {
+    throw new Error(
+      "tickline/jest cannot run Jest's legacy fake timers\nhelp: remove `legacyFakeTimers`, or run this file in a project without `testRunner`",
+    );
+  };
+  if (config.fakeTimers?.legacyFakeTimers || environment.fakeTimers?._fakingTime) refuse();
+  if (environment.fakeTimers) environment.fakeTimers.useFakeTimers = refuse;
+}
+
 function followTests(environment: Loose, session: Session, onSetup: () => void): void {
   const handleTestEvent = environment.handleTestEvent?.bind(environment);
   const started = new WeakSet<object>();
@@ -113,13 +124,13 @@ export default async function run(
   }
   if (typeof runtime.requireInternalModule !== "function")
     throw cannotHook("its runtime has no internal modules");
+  refuseLegacyTimers(environment, config);
   const circus = loadCircus(config.rootDir);
   const earlier = takeOverClock(modern);
-  // From out here, so that they keep no sandbox alive, and before the test file can import them.
+  // From out here, so that they keep no sandbox alive, and before the test file can import the timers.
   switchboard();
-  watchFirstFetch();
-  // Loaded by a test file, its housekeeping would be reported as that file's open handle.
-  require(join(__dirname, "tickline.node"));
+  // This loads the addon, whose housekeeping would otherwise be a test file's open handle.
+  watchOwnWorkers();
   // Inside the sandbox, so that its errors and promises are the test's own kind.
   runtime.requireInternalModule(join(__dirname, "index.js"));
   const api: OwnApi = environment.global[OWN_API];

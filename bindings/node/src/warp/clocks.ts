@@ -1,7 +1,7 @@
 import { runNow, tick } from "../advance.js";
 import { Engine } from "../engine.js";
-import { Goal } from "../native.js";
-import { describe, msToNs, nsToMs, split } from "../times.js";
+import { Goal } from "../protocol.js";
+import { describe, msToNs, split } from "../times.js";
 
 /** Every time here is in milliseconds, and may have a fraction. */
 export function toNs(ms: number, what: string): bigint {
@@ -20,7 +20,7 @@ export abstract class Clock {
 
   /** Milliseconds since the epoch. */
   now(): number {
-    return nsToMs(this.engine.nowNs());
+    return this.engine.nowMs();
   }
 }
 
@@ -29,7 +29,8 @@ export class VirtualClock extends Clock {
   readonly #initialMs: number;
 
   constructor(initialMs = 0) {
-    super(Engine.virtual(...split(startNs(initialMs))));
+    const isWhole = Number.isInteger(checkStart(initialMs));
+    super(isWhole ? Engine.virtual(initialMs) : Engine.virtual(...split(msToNs(initialMs))));
     this.#initialMs = initialMs;
   }
 
@@ -44,7 +45,7 @@ export class VirtualClock extends Clock {
 
   /** Starts a fresh timeline, without the tasks of the old one. By default, where this one started. */
   reset(ms = this.#initialMs): void {
-    this.engine.restart(startNs(ms));
+    this.engine.restart(msToNs(checkStart(ms)));
   }
 }
 
@@ -55,8 +56,12 @@ export class SystemClock extends Clock {
   }
 }
 
-function startNs(ms: number): bigint {
-  const ns = toNs(ms, "a start time");
-  if (ms >= Date.UTC(1678, 0) && ms < Date.UTC(2261, 0)) return ns;
+const EARLIEST_MS = Date.UTC(1678, 0);
+/** From here on, a delay that is queued in milliseconds would start a fresh timeline. */
+export const LATEST_MS = Date.UTC(2261, 0);
+
+function checkStart(ms: number): number {
+  if (typeof ms === "number" && ms >= EARLIEST_MS && ms < LATEST_MS) return ms;
+  toNs(ms, "a start time");
   throw new RangeError(`a start time must be in the years 1678 to 2260, not at ${ms} ms`);
 }

@@ -1,9 +1,9 @@
 import { Rank } from "../pump.js";
 import { throwUncaught } from "../real.js";
+import { SeededRNG } from "../rng.js";
 import { skipUntil } from "../skip.js";
 import { describe } from "../times.js";
 import { type Clock, VirtualClock } from "./clocks.js";
-import { SeededRNG } from "./rng.js";
 import { DeterministicScheduler } from "./scheduler.js";
 import { TimerManager } from "./timers.js";
 import { TraceRecorder } from "./trace.js";

@@ -1,8 +1,8 @@
 import { runAll, runNow, tick } from "../advance.js";
-import { Class, Goal } from "../native.js";
-import { type Callback, NO_SLOT, Timer } from "../timer.js";
+import { Class, Goal } from "../protocol.js";
+import { type Callback, Timer } from "../timer.js";
 import { describe, nsToMs, split } from "../times.js";
-import { Clock, toNs } from "./clocks.js";
+import { Clock, LATEST_MS, toNs } from "./clocks.js";
 import type { TaskType, TraceEvent, TraceRecorder } from "./trace.js";
 
 /** How many tasks `executeAll` runs, beyond those that it found, before it takes them for endless. */
@@ -42,35 +42,48 @@ export class DeterministicScheduler {
   ): number {
     if (taskType !== "micro" && taskType !== "macro")
       throw new TypeError(`${describe(taskType)} is not a type of task: use micro or macro`);
-    return this.scheduleNs(toNs(time, "a task's time"), callback, callback, {
-      time,
-      taskType,
-      ...(meta && { meta }),
-    });
+    const task = { id: 0, time, taskType, ...(meta && { meta }) };
+    return this.#schedule(task, toNs(time, "a task's time"), callback, callback);
   }
 
   /** @internal `run` calls the user's `callback`, which is the one to blame for a runaway. */
-  scheduleNs(
-    timeNs: bigint,
-    run: () => unknown,
-    callback: Callback,
-    given?: Omit<Task, "id">,
-  ): number {
+  scheduleAt(timeNs: bigint, run: () => unknown, callback: Callback): number {
+    return this.#schedule(
+      { id: 0, time: nsToMs(timeNs), taskType: "macro" },
+      timeNs,
+      run,
+      callback,
+    );
+  }
+
+  /** @internal A negative delay counts as 0. */
+  scheduleAfter(delayMs: number, run: () => unknown, callback: Callback): number {
+    const { engine } = this.#clock;
+    if (typeof delayMs === "number" && (delayMs | 0) === delayMs && delayMs >= 0) {
+      const time = engine.nowMs() + delayMs;
+      if (time < LATEST_MS)
+        return this.#schedule({ id: 0, time, taskType: "macro" }, delayMs, run, callback);
+    }
+    const delayNs = toNs(delayMs, "a delay");
+    return this.scheduleAt(engine.nowNs() + (delayNs > 0n ? delayNs : 0n), run, callback);
+  }
+
+  /** `due` is a time in nanoseconds or, which is quicker, a delay in whole milliseconds. */
+  #schedule(task: Task, due: bigint | number, run: () => unknown, callback: Callback): number {
     if (typeof callback !== "function")
       throw new TypeError(`${describe(callback)} is not a callback`);
     const { engine } = this.#clock;
-    const task: Task = {
-      id: this.#lastId + 1,
-      ...(given ?? { time: nsToMs(timeNs), taskType: "macro" }),
-    };
+    task.id = this.#lastId + 1;
     const timer = new Timer(() => {
       this.#tasks.delete(task.id);
       if (this.#trace?.enabled) this.#record("execute", task, this.#clock.now());
       if (this.#watchers.length === 0) run();
       else this.#runWatched(task, run, callback);
     });
-    engine.armAt(timer, timeNs, task.taskType === "micro" ? Class.Immediate : Class.Ordinary);
-    if (engine.watchdog.tracing) engine.watchdog.trace(timer, "Task", this.scheduleNs, callback);
+    const timerClass = task.taskType === "micro" ? Class.Immediate : Class.Ordinary;
+    if (typeof due === "number") engine.armAfter(timer, due, timerClass);
+    else engine.armAt(timer, due, timerClass);
+    if (engine.watchdog.tracing) engine.watchdog.trace(timer, "Task", this.#schedule, callback);
     this.#lastId = task.id;
     this.#tasks.set(task.id, [task, timer]);
     if (this.#trace?.enabled) this.#record("schedule", task, task.time);
@@ -81,7 +94,7 @@ export class DeterministicScheduler {
   cancelTask(id: number): boolean {
     const timer = this.#tasks.get(id)?.[1];
     this.#tasks.delete(id);
-    if (timer === undefined || timer.slot === NO_SLOT) return false;
+    if (timer === undefined || !this.#clock.engine.slots.has(timer)) return false;
     this.#clock.engine.cancel(timer);
     return true;
   }

@@ -19,9 +19,8 @@ export class TimerManager {
 
   /** A negative delay counts as 0. */
   setTimeout(callback: Callback, delayMs = 0, ...args: unknown[]): number {
-    const delayNs = toNs(delayMs, "a delay");
-    const timeNs = this.#clock.engine.nowNs() + (delayNs > 0n ? delayNs : 0n);
-    return this.#scheduler.scheduleNs(timeNs, () => callback(...args), callback);
+    const run = args.length === 0 ? callback : () => callback(...args);
+    return this.#scheduler.scheduleAfter(delayMs, run, callback);
   }
 
   /** Due at now plus each whole period. A period of 0 or less counts as 1 ms. */
@@ -31,7 +30,7 @@ export class TimerManager {
     let plannedNs = engine.nowNs();
     const scheduleNext = () => {
       plannedNs = native.nextTickNs(plannedNs, periodNs, engine.nowNs());
-      return this.#scheduler.scheduleNs(plannedNs, fire, callback);
+      return this.#scheduler.scheduleAt(plannedNs, fire, callback);
     };
     const fire = () => {
       this.#intervalTasks.set(id, scheduleNext());

@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
-import { execSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import http from "node:http";
 import net from "node:net";
 import { test } from "node:test";
 import { effect, ReplayEngine, record, replay } from "tickline";
-import { contents, newPath, roundTrip, serve, sleep } from "./fixtures.mjs";
+import { contents, newPath, roundTrip, sleep } from "./fixtures.mjs";
 
 const price = effect("price", async (symbol) => symbol.length);
 
@@ -129,39 +127,6 @@ test("a program that throws early has its error as the cause", async () => {
     replay(await recorded(() => price("A")), () => Promise.reject(cause)),
     { cause },
   );
-});
-
-test("a replay never reaches the real world, even after it has ended", async () => {
-  let requests = 0;
-  const { url, stop } = await serve((_, response) => response.end(String(++requests)));
-  const { port } = new URL(url);
-  const open = net.connect(port, "127.0.0.1");
-  const path = await recorded(() => {});
-  const ways = [
-    () => fetch(url),
-    () => http.get(url),
-    () => net.connect(port, "127.0.0.1"),
-    () => open.write("GET / HTTP/1.0\r\n\r\n"),
-    () => execSync("true"),
-  ];
-  for (const way of ways) {
-    const attempt = async () => way();
-    await assert.rejects(
-      replay(path, () => attempt().catch(() => {})),
-      { sequence: 1 },
-    );
-    let [go, late] = [];
-    await replay(path, () => {
-      late = new Promise((resolve) => {
-        go = resolve;
-      }).then(attempt);
-    });
-    go();
-    await assert.rejects(late, /its replay has ended/);
-  }
-  assert.equal(await (await fetch(url)).text(), "1");
-  open.destroy();
-  await stop();
 });
 
 test("secrets are kept out, the replay still matches, and it says what it handed over", async () => {

@@ -6,8 +6,9 @@ import { statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import { setTimeout as delay, setInterval as every, scheduler } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { effect, install, record, replay } from "tickline";
+import { effect, install, ReplayEngine, record, replay } from "tickline";
 import { newPath, roundTrip, sleep } from "./fixtures.mjs";
 
 test("reads of the clocks come back exactly", async () => {
@@ -162,15 +163,35 @@ test("the globals are put back, and the file is its owner's alone", async () => 
   assert.equal(statSync(path).mode & 0o777, 0o600);
 });
 
-test("prepareRecording covers a function that a module keeps when it loads", () => {
+test("prepareRecording covers a function that a module keeps inside another", () => {
   const program = `
     const { prepareRecording, record, replay } = require("tickline");
     const loaded = () => Object.keys(require.cache).some((file) => file.endsWith("recording.js"));
     const before = loaded();
     prepareRecording();
-    const { randomUUID } = require("node:crypto");
-    record(process.argv[1], randomUUID).then(async (id) =>
-      console.log(before, loaded(), id === (await replay(process.argv[1], randomUUID))));`;
+    const newId = require("node:crypto").randomUUID.bind(null);
+    record(process.argv[1], newId).then(async (id) =>
+      console.log(before, loaded(), id === (await replay(process.argv[1], newId))));`;
   const output = execFileSync(process.execPath, ["-e", program, newPath()], { encoding: "utf8" });
   assert.equal(output, "false true true\n");
+});
+
+test("functions that modules took before any recording are recorded, from their first call", async () => {
+  const program = fileURLToPath(new URL("../programs/kept.cjs", import.meta.url));
+  const run = (...args) => execFileSync(process.execPath, [program, ...args], { encoding: "utf8" });
+  const path = newPath();
+  const recorded = run("record", path);
+  assert.equal(run("replay", path), recorded);
+  const names = new ReplayEngine(path).getTimeline().map(({ operationName }) => operationName);
+  assert.deepEqual(names, [
+    "crypto.randomUUID",
+    "crypto.randomBytes",
+    "Date.now",
+    "Math.random",
+    "process.hrtime",
+    "Date.now",
+    "crypto.randomUUID",
+    ...["setTimeout", "setTimeout", "setTimeout", "setTimeout"],
+    ...["crypto.randomBytes", "setImmediate", "setImmediate"],
+  ]);
 });

@@ -1,5 +1,6 @@
 //! The core's recorder, replayer and ways of looking inside, for `src/recording`.
 
+mod http;
 mod inspect;
 mod recorder;
 mod replayer;

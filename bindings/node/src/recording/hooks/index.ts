@@ -1,5 +1,6 @@
 /** Which hooks there are. Each passes a call on unless the running code is in a session. */
 
+import { reachKeptFunctions } from "../kept/index.js";
 import { hookDraws } from "./draws.js";
 import { hookFetch } from "./fetch.js";
 import { guardOutside } from "./guards.js";
@@ -25,5 +26,11 @@ function hold(...layers: Layer[]): () => void {
   };
 }
 
-export const holdHooks = (): (() => void) => hold(calls, inputs);
+export function holdHooks(): () => void {
+  const wereIn = inputs.isHeld;
+  const release = hold(calls, inputs);
+  if (!wereIn) reachKeptFunctions(() => inputs.isHeld);
+  return release;
+}
+
 export const holdGuards = (): (() => void) => hold(calls, guards);

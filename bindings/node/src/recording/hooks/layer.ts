@@ -4,6 +4,7 @@ import nodeModule from "node:module";
 
 import type { Loose } from "../../fake/target.js";
 import type { Callback } from "../../timer.js";
+import { noteHook } from "../kept/index.js";
 
 /** Puts what `make` gives in the place of `holder[name]`, if that is a function. */
 export type Hook = (
@@ -20,6 +21,10 @@ export class Layer {
 
   constructor(list: (hook: Hook) => void) {
     this.#list = list;
+  }
+
+  get isHeld(): boolean {
+    return this.#holds > 0;
   }
 
   /** Also covers what has been replaced since the last hold, such as by fake timers. */
@@ -47,10 +52,12 @@ export class Layer {
     for (const key of Reflect.ownKeys(real)) {
       const property = Object.getOwnPropertyDescriptor(real, key) as PropertyDescriptor;
       if (key === "name" || !Object.hasOwn(value, key)) Object.defineProperty(value, key, property);
+      else if (typeof property.value === "function") noteHook(property.value, value[key]);
     }
     const hooked = { value, configurable: true, writable: true, enumerable: before?.enumerable };
     if (!Reflect.defineProperty(holder, name, hooked)) return;
     this.#ours.add(value);
+    noteHook(real, value as Callback);
     this.#undo.push(() => {
       // Whoever has replaced it since may put ours back, which then passes every call on.
       if (holder[name] !== value) return;

@@ -1,12 +1,24 @@
 /** `setupFiles: ["tickline/vitest"]`: the timer methods of `vi`, running on tickline. */
 
-import { afterAll, beforeEach, vi } from "vitest";
 import type { FakeClock } from "../fake/clock.js";
 import { switchboard } from "../fake/forwarders.js";
 import type { Loose } from "../fake/target.js";
-import "../index.js";
 import { OWN_API, type OwnApi } from "../own-api.js";
 import type { Config } from "../realm.js";
+
+type Vi = Record<string, unknown>;
+
+interface Context {
+  task: { name: string; timeout?: number; result?: { state: string } };
+  onTestFinished(handler: () => void): void;
+}
+
+/** Vitest is the user's dependency, not ours. This is the little of it that the hook uses. */
+interface Vitest {
+  vi: Vi;
+  beforeEach(hook: (context: Context) => void): void;
+  afterAll(hook: () => void): void;
+}
 
 const HOOKED = Symbol.for("tickline.hooked");
 const TICK_MODES = { manual: "manual", nextTimerAsync: "nextAsync", interval: "interval" } as const;
@@ -29,7 +41,7 @@ function projectConfig(): { fakeTimers: Config; hookTimeout: number } {
   return config;
 }
 
-function timerMethods(): Record<string, (...args: never[]) => unknown> {
+function timerMethods(vi: Vi): Record<string, (...args: never[]) => unknown> {
   let clock: FakeClock | undefined;
   /** `setSystemTime` without fake timers fakes the date alone. */
   let isDateOnly = false;
@@ -123,8 +135,8 @@ function timerMethods(): Record<string, (...args: never[]) => unknown> {
   };
 }
 
-function replaceTimerMethods(): void {
-  const methods = timerMethods();
+function replaceTimerMethods(vi: Vi): void {
+  const methods = timerMethods(vi);
   // One that we do not replace would act on Vitest's own clock, which nothing uses any more.
   const unknown = Object.keys(vi).filter(
     (name) => /Timer|Tick|SystemTime/.test(name) && !(name in methods),
@@ -141,23 +153,25 @@ function replaceTimerMethods(): void {
   Object.defineProperty(vi, HOOKED, { value: true });
 }
 
-switchboard();
-// Without isolation, this file runs again for each test file, with the same `vi`.
-if (!(HOOKED in vi)) replaceTimerMethods();
+export function hook({ vi, beforeEach, afterAll }: Vitest): void {
+  switchboard();
+  // Without isolation, this runs again for each test file, with the same `vi`.
+  if (!(HOOKED in vi)) replaceTimerMethods(vi);
 
-const session = api.realm.beginSession();
-session.setTimeout(projectConfig().hookTimeout);
+  const session = api.realm.beginSession();
+  session.setTimeout(projectConfig().hookTimeout);
 
-beforeEach(({ task, onTestFinished }) => {
-  session.testBegan();
-  session.setTimeout(task.timeout ?? 0);
-  onTestFinished(() => {
-    if (task.result?.state === "fail") session.testFailed(task.name);
-    session.testEnded();
+  beforeEach(({ task, onTestFinished }) => {
+    session.testBegan();
+    session.setTimeout(task.timeout ?? 0);
+    onTestFinished(() => {
+      if (task.result?.state === "fail") session.testFailed(task.name);
+      session.testEnded();
+    });
   });
-});
 
-afterAll(() => {
-  (vi.useRealTimers as () => void)();
-  session.fileEnded();
-});
+  afterAll(() => {
+    (vi.useRealTimers as () => void)();
+    session.fileEnded();
+  });
+}
