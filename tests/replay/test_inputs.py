@@ -1,14 +1,17 @@
 """Time, randomness, and the order of what happens on an event loop and in threads."""
 
 import asyncio
+import concurrent.futures
 import contextlib
 import datetime
 import logging
 import os
+import queue
 import random
 import secrets
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import uuid
@@ -86,6 +89,34 @@ def test_a_replay_does_not_wait(path):
         assert program() == 1893456000 + 90000
     with tickline.replay(path):
         assert program() == 1893456000 + 90000
+
+
+def test_a_threads_timeouts_end_as_they_did_and_are_not_waited_for(path):
+    def program():
+        items, event, fired = queue.Queue(), threading.Event(), []
+        timer = threading.Timer(3600, lambda: (fired.append(time.time()), items.put(1)))
+        timer.start()
+        with pytest.raises(queue.Empty):
+            items.get(timeout=600)
+        with pytest.raises(concurrent.futures.TimeoutError):
+            concurrent.futures.Future().result(600)
+        outcomes = [event.wait(600), items.get(True, 7200), threading.Semaphore().acquire(True, 9)]
+        timer.join()
+        return outcomes, fired
+
+    with tickline.virtual(0), tickline.record(path):
+        assert program() == ([False, 1, True], [3600])
+    with tickline.replay(path):
+        assert program() == ([False, 1, True], [3600])
+
+
+def test_a_processs_first_temporary_file_is_like_any_other(round_trip, monkeypatch):
+    def program():
+        with tempfile.NamedTemporaryFile() as file:
+            return file.name
+
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    round_trip(program)
 
 
 def test_the_level_of_logging_does_not_matter(path, caplog):

@@ -12,6 +12,7 @@ import platform
 import random
 import re
 import sys
+import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from typing import Any, TypeVar
 from .. import _native
 from .._errors import Error, StateError
 from .._types import Duration
-from . import guards, scheduling
+from . import guards, scheduling, timeouts
 from .patches import Hook, Layer
 from .recorder import RecordSession
 from .replayer import ReplaySession
@@ -56,6 +57,7 @@ def _load(original: Hook, name: str, *args: Any) -> Any:
 
 def _hook_scheduling(layer: Layer) -> None:
     scheduling.put_in(layer)
+    timeouts.put_in(layer)
     layer.wrap(sys.modules["_frozen_importlib"], "_find_and_load", _load)
 
 
@@ -65,6 +67,9 @@ _scheduling = Layer(_hook_scheduling)
 
 
 def _enter(session: Session, undo: contextlib.ExitStack) -> None:
+    # Only a process's first use of it draws random names.
+    with contextlib.suppress(OSError):
+        tempfile.gettempdir()
     for layer in (_clients, _scheduling):
         undo.callback(layer.release)
         layer.hold()

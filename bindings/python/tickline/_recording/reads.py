@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from types import FrameType
 
 from .. import real
 from .session import Session, open_session
@@ -23,12 +24,13 @@ _UNRECORDED = {
 }
 
 
+def is_unrecorded(caller: FrameType) -> bool:
+    return str(caller.f_globals.get("__name__")).partition(".")[0] in _UNRECORDED
+
+
 def _callers_session() -> Session | None:
     session = open_session()
-    if session is None:
-        return None
-    module = str(sys._getframe(2).f_globals.get("__name__"))
-    return None if module.partition(".")[0] in _UNRECORDED else session
+    return None if session is None or is_unrecorded(sys._getframe(2)) else session
 
 
 def wall_ns(installed_ns: int | None) -> int | None:
