@@ -255,6 +255,7 @@ impl Scheduler {
     pub fn fd(&self) -> Result<std::os::fd::RawFd> {
         use std::os::fd::{AsFd, AsRawFd};
         let mut state = self.lock();
+        self.guard_against_forks(&mut state);
         let readiness = state.readiness.take().map_or_else(os::Readiness::new, Ok);
         let readiness = readiness.map_err(crate::Error::os("make the clock's descriptor"))?;
         readiness.clear();

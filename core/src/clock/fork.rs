@@ -28,9 +28,11 @@ impl Scheduler {
             .take_if(|thread| thread.key() != super::threads::current_key());
         state.claims.clear();
         state.turns.forget_others();
+        #[cfg(unix)]
         if self.inner.census.is_locked() {
-            // SAFETY: the thread that held it does not exist in this process.
-            unsafe { self.inner.census.force_unlock() };
+            // SAFETY: its holder is not in this process, and every thread that is passes through
+            // here before it takes that lock.
+            unsafe { self.inner.census.raw().release_in_child() };
         }
         // It describes the parent, and may have been copied in the middle of a look.
         std::mem::forget(self.inner.census.lock().take());
@@ -43,6 +45,23 @@ impl Scheduler {
                     self.set_link(state, None);
                     state.lose(error);
                 }
+            }
+        }
+    }
+}
+
+#[cfg(unix)]
+impl State {
+    /// A child may go straight to waiting on the descriptor. So it is made readable, and the
+    /// dispatch that follows does the rest of the recovery.
+    fn part_descriptor_from_parent(&mut self) {
+        match self.readiness.as_mut().map(os::Readiness::part_from_parent) {
+            None => {}
+            Some(Ok(())) => self.is_signalled = true,
+            Some(Err(cause)) => {
+                // The parent's must be left alone, and its number kept from other use.
+                std::mem::forget(self.readiness.take());
+                self.lost = Some(crate::Error::os("make the clock's descriptor")(cause));
             }
         }
     }
@@ -83,12 +102,21 @@ mod guarded {
 
     /// `add` is called with a clock locked, so the list is locked last.
     extern "C" fn lock_all() {
-        let clocks: Vec<_> = CLOCKS.lock().iter().filter_map(Weak::upgrade).collect();
-        clocks
-            .iter()
-            .for_each(|clock| std::mem::forget(clock.state.lock()));
-        std::mem::forget(CLOCKS.lock());
-        LOCKED.set(clocks);
+        let mut locked: Vec<Arc<Inner>> = Vec::new();
+        loop {
+            let clocks = CLOCKS.lock();
+            // Those that are locked stay on the list, and in order, so any others are the newest.
+            let living: Vec<_> = clocks.iter().filter_map(Weak::upgrade).collect();
+            if living.len() == locked.len() {
+                std::mem::forget(clocks);
+                return LOCKED.set(locked);
+            }
+            drop(clocks);
+            for clock in &living[locked.len()..] {
+                std::mem::forget(clock.state.lock());
+            }
+            locked = living;
+        }
     }
 
     extern "C" fn unlock_in_parent() {
@@ -104,12 +132,11 @@ mod guarded {
 
     extern "C" fn unlock_in_child() {
         // SAFETY: as in the parent, and this is the only thread here.
-        unsafe {
-            CLOCKS.force_unlock();
-            LOCKED
-                .take()
-                .iter()
-                .for_each(|clock| clock.state.raw().release_in_child());
+        unsafe { CLOCKS.force_unlock() };
+        for clock in LOCKED.take() {
+            // SAFETY: the same.
+            unsafe { clock.state.raw().release_in_child() };
+            clock.state.lock().part_descriptor_from_parent();
         }
     }
 }

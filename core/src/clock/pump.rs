@@ -164,6 +164,10 @@ impl Scheduler {
 
     /// The last handle is gone.
     pub(super) fn shut_down(&self) {
+        if self.lock().roles.waits_skip {
+            // The thread that skips in the background would go on for ever, with the role.
+            let _ = self.set_skip(false);
+        }
         let pump = self.lock().pump.take();
         pump.into_iter().for_each(Pump::stop);
     }

@@ -6,7 +6,6 @@ use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
-use parking_lot::Mutex;
 use tickline_model::time::INVALID_NS;
 
 use super::lock::{self, Lock, MutexGuard};
@@ -45,7 +44,7 @@ pub(super) struct Inner {
     /// A copy of the state's, for reading time without the lock.
     pub link: ArcSwapOption<Link>,
     pub state: lock::Mutex<State>,
-    pub census: Mutex<Option<Box<Census>>>,
+    pub census: lock::Mutex<Option<Box<Census>>>,
     pub owner: Thread,
 }
 
@@ -120,7 +119,7 @@ impl Scheduler {
             walls: WallMirror::default(),
             link: ArcSwapOption::empty(),
             state: lock::Mutex::from_raw(Lock::new(is_virtual), State::new(now_ns)),
-            census: Mutex::new(None),
+            census: lock::Mutex::new(None),
             owner: Thread::current(),
         });
         let scheduler = Self::unkept(inner);

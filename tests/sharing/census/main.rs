@@ -3,6 +3,7 @@
 #![allow(clippy::zombie_processes, reason = "closing the timeline ends them")]
 
 mod life;
+mod mishaps;
 mod obstacles;
 mod requests;
 

@@ -121,6 +121,11 @@ fn main() {
     };
     match words[..] {
         ["sleep" | "start-slowly" | "back-off"] => sleep(1),
+        ["sleep-until-one-oclock"] => {
+            let sleep = clock.own_wall().sleep_until((3600 * SECOND_NS).into());
+            let runtime = tokio::runtime::Builder::new_current_thread().build();
+            runtime.unwrap().block_on(sleep);
+        }
         ["poll"] => loop {
             nap(Duration::from_micros(900));
         },

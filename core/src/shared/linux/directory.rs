@@ -189,6 +189,7 @@ impl Directory {
                     "cannot {doing}: pid {} began to, and has not finished\nhelp: if it has been stopped, continue it or kill it",
                     page.header.writer_pid.load(SeqCst)
                 )),
+                ErrorKind::NotFound => Error::TimelineLost(format!("cannot {doing}: it has ended")),
                 _ => Error::os(doing)(error),
             }
         })?;
