@@ -1,5 +1,5 @@
 # The core, the C ABI, and the tests that cross languages.
-.PHONY: build-core test-core test-rust test-across lint-core bench-core stress-core header demo
+.PHONY: build-core test-core test-rust across-programs test-across lint-core bench-core stress-core header demo
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
@@ -9,7 +9,8 @@ PRINT_HEADER := cargo run --quiet -p tickline-header
 # Always built together: another choice of packages would compile the core again, with other features.
 TESTED := -p tickline-model -p tickline -p tickline-cli -p tickline-tests
 C_TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard \
-	tests/abi/test_*.c tests/conformance/runners/*.c tests/sharing/programs/*.c))
+	tests/abi/test_*.c tests/conformance/runners/*.c tests/sharing/programs/*.c \
+	tests/sharing/stress/*.c tests/sharing/stress/scenario/*.c))
 
 build-core:
 	cargo build --release -p tickline-ffi
@@ -38,8 +39,10 @@ test-rust: build-preload
 	TICKLINE_PRELOAD=$(CURDIR)/target/release/libtickline_preload.so \
 		cargo test $(TESTED)
 
-test-across: build-core build-preload build-python build-node $(C_TEST_PROGRAMS)
+across-programs: build-core build-preload build-python build-node $(C_TEST_PROGRAMS)
 	cargo test --quiet --no-run $(TESTED)
+
+test-across: across-programs
 	$(VENV)/bin/python -m pytest -q tests/abi tests/conformance tests/sharing
 
 STRESS += stress-core
