@@ -75,7 +75,7 @@ impl Alarm {
     /// Publishes `due`. Thread `tid` gets the reserved signal when there is reason to look.
     pub fn set(timeline: &Timeline, due: Due, tid: i32) -> Self {
         let page = timeline.page;
-        let slot = (!timeline.is_apart).then(|| {
+        let slot = (!timeline.is_apart()).then(|| {
             let (owner, wake) = (timeline.identity(), Wake::Signal(timeline.signal));
             let claim = || page.claim_slot(owner, tid, timeline.seat, wake);
             let index = timeline.claim("waits and timers", claim);
@@ -144,7 +144,7 @@ impl Alarm {
             }
             due => timeline.left_ns(due),
         };
-        let longest_ns = if timeline.is_apart {
+        let longest_ns = if timeline.is_apart() {
             LOOK_APART_NS
         } else if timeline.is_live {
             LOOK_NS

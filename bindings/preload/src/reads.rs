@@ -72,7 +72,9 @@ fn report_spin(timeline: &Timeline, streak: u32) {
     /// Looking costs microseconds, so a thread that spins looks about once a second.
     const REPORTS_PER_LOOK: u32 = 1 << 16;
     static REPORTS: AtomicU32 = AtomicU32::new(1);
-    timeline.member().report_spin(kernel::tid(), streak);
+    if !timeline.is_apart() {
+        timeline.member().report_spin(kernel::tid(), streak);
+    }
     if REPORTS
         .fetch_add(1, Relaxed)
         .is_multiple_of(REPORTS_PER_LOOK)

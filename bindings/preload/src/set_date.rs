@@ -46,7 +46,7 @@ fn ring(timeline: &Timeline, bell: Bell) {
             }
         }
         // The signal would kill a stranger that had inherited the pid.
-        Wake::Signal(number) if !timeline.is_apart && !kernel::has_ended(bell.owner) => {
+        Wake::Signal(number) if !timeline.is_apart() && !kernel::has_ended(bell.owner) => {
             signal::send(bell.owner.pid(), bell.tid, number);
         }
         Wake::Signal(_) => {}

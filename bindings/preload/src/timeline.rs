@@ -6,7 +6,7 @@ use core::fmt::{self, Write};
 use core::mem::MaybeUninit;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use core::sync::atomic::{AtomicU8, AtomicUsize};
+use core::sync::atomic::{AtomicI32, AtomicU8, AtomicUsize};
 
 use arrayvec::{ArrayString, ArrayVec};
 use rustix::fd::OwnedFd;
@@ -34,9 +34,8 @@ pub struct Timeline {
     pub is_live: bool,
     /// How far a live timeline's now is ahead of the machine's monotonic clock.
     pub live_lead_ns: i64,
-    /// Whether this process sees other pids than the page holds, as in a container. It may then
-    /// read a live timeline, but must claim nothing and signal nobody.
-    pub is_apart: bool,
+    /// The pid that [`Self::is_apart`] last answered for, negated if it was apart.
+    judged_pid: AtomicI32,
     /// The signal that ends waits.
     pub signal: i32,
     pub directory: Directory,
@@ -113,26 +112,17 @@ fn join() -> Option<Timeline> {
         fail!("{} must be a whole number", page::RANK_VARIABLE);
     };
     let host = directory.host_index(page, variable(page::HOST_VARIABLE).unwrap_or_default());
-    let namespace = page.header.pid_namespace.load(Relaxed);
-    let own_namespace = rustix::fs::stat(c"/proc/self/ns/pid").map(|link| link.st_ino);
-    let is_apart = namespace != 0 && own_namespace.is_ok_and(|own| own != namespace);
-    if is_apart && !page.is_live() {
-        fail!(
-            "cannot join timeline {directory} from another PID namespace, where nobody could see \
-             this process wait\nhelp: give the container --pid=host, or use a live timeline"
-        );
-    }
     let timeline = Timeline {
         page,
         seat: Seat { host, rank },
         is_live: page.is_live(),
         live_lead_ns: page.now_ns(|| 0),
-        is_apart,
+        judged_pid: AtomicI32::new(0),
         signal: signal::reserve(),
         directory,
         member: AtomicUsize::new(usize::MAX),
     };
-    if !is_apart {
+    if !timeline.is_apart() {
         page.forget_earlier_program(kernel::pid());
         timeline.member();
     }
@@ -147,6 +137,32 @@ fn is_from_another_boot(page: &Page) -> bool {
 }
 
 impl Timeline {
+    /// Whether this process sees other pids than the page holds, as in a container. It may then
+    /// read a live timeline, but must claim nothing and signal nobody. A forked child can be apart
+    /// where its parent was not.
+    pub fn is_apart(&self) -> bool {
+        let (pid, judged_pid) = (kernel::pid(), self.judged_pid.load(Relaxed));
+        if judged_pid.abs() == pid {
+            return judged_pid < 0;
+        }
+        let namespace = self.page.header.pid_namespace.load(Relaxed);
+        let is_apart = match rustix::fs::stat(c"/proc/self/ns/pid") {
+            Ok(own) => namespace != 0 && own.st_ino != namespace,
+            // No launched program is the first process of the timeline's namespace.
+            Err(_) => judged_pid < 0 || pid == 1,
+        };
+        if is_apart && !self.is_live {
+            fail!(
+                "cannot join timeline {} from another PID namespace, where nobody could see \
+                 this process wait\nhelp: give the container --pid=host, or use a live timeline",
+                self.directory
+            );
+        }
+        self.judged_pid
+            .store(if is_apart { -pid } else { pid }, Relaxed);
+        is_apart
+    }
+
     /// This process's entry. A forked child gets its own the first time that it asks.
     pub fn member(&self) -> &'static Member {
         let pid = kernel::pid();

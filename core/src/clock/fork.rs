@@ -39,7 +39,8 @@ impl Scheduler {
         state.roles.after_fork(state.link.is_some());
         (state.published, state.programs, state.is_under_watchdog) = (None, None, false);
         if let Some(parents) = state.link.clone() {
-            match Link::join(parents.directory.clone(), parents.seat) {
+            let join = |()| Link::join(parents.directory.clone(), parents.seat);
+            match parents.directory.check_site().and_then(join) {
                 Ok(link) => self.set_link(state, Some(Arc::new(link))),
                 Err(error) => {
                     self.set_link(state, None);

@@ -47,6 +47,7 @@ impl Directory {
 
     /// Enters the living process `pid`, so that it holds time even before it has joined.
     pub fn enter(&self, pid: u32, launch: &Launch) -> Result<()> {
+        self.check_site()?;
         let entrant = Entrant {
             identity: identify(pid),
             seat: launch.seat,

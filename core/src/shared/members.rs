@@ -1,5 +1,7 @@
 //! Entering processes on the page, and telling the living from the dead.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use tickline_model::page::{Entrant, Identity, MAX_MEMBERS, Member, Page};
 
 use super::platform;
@@ -17,6 +19,15 @@ pub(super) fn is_alive(process: Identity) -> bool {
 /// Whether the entry is a living process's.
 pub(crate) fn lives(member: &Member) -> bool {
     member.identity().is_some_and(is_alive)
+}
+
+/// Whether a living process is young enough to have been launched on the timeline. Nothing else is
+/// ever ended, whatever pid the page may hold.
+pub(super) fn may_be_launched(page: &Page, process: Identity) -> bool {
+    /// The kernel rounds a process's start down, by less than this.
+    const TICK_NS: i64 = 10_000_000;
+    let before_ns = page.header.start_boottime_ns.load(Relaxed) - TICK_NS;
+    is_alive(process) && !platform::is_alive(process.pid(), before_ns) && process.pid() != 1
 }
 
 pub(super) fn enter(page: &Page, entrant: Entrant) -> Result<usize> {

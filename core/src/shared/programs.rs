@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tickline_model::page::{Identity, Page};
 
-use super::members::{is_alive, lives};
+use super::members::may_be_launched;
 use super::platform::{Process, Standing};
 use crate::error::{Error, Result};
 use crate::os;
@@ -65,8 +65,11 @@ impl Programs {
 
     /// For a program that may have ended long ago, and whose pid a stranger may have by now.
     pub fn adopt(&self, page: &Page, pid: i32, rank: u32) {
+        let is_launched = |found| may_be_launched(page, found);
         let mut members = page.members().iter();
-        if members.any(|m| m.pid() == pid && m.seat().rank == rank && lives(m)) {
+        if members.any(|m| {
+            m.pid() == pid && m.seat().rank == rank && m.identity().is_some_and(is_launched)
+        }) {
             self.add(pid, rank, format!("pid {pid}"));
         } else {
             self.ranks.lock().push(rank);
@@ -167,7 +170,9 @@ impl Programs {
                 });
                 known.extend(found);
                 // Once it is open, its pid can no longer come to mean another.
-                let open = |found: Identity| Process::open(found.pid()).filter(|_| is_alive(found));
+                let open = |found: Identity| {
+                    Process::open(found.pid()).filter(|_| may_be_launched(page, found))
+                };
                 doomed.extend(found.and_then(open));
             }
             if doomed.is_empty() {

@@ -55,6 +55,10 @@ impl Directory {
         match self.0 {}
     }
 
+    pub(crate) fn check_site(&self) -> Result<()> {
+        match self.0 {}
+    }
+
     pub(crate) fn remove_files(&self) {}
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
+use std::os::unix::process::ExitStatusExt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
@@ -124,4 +125,19 @@ fn a_timeline_from_before_a_restart_is_refused_and_can_be_removed() {
         assert!(refusal.contains("machine last started"), "{refusal}");
     }
     assert_eq!(Directory::discard(&timeline.name()), Ok(true));
+}
+
+#[test]
+fn close_ends_nothing_that_is_older_than_the_timeline_whatever_the_page_says() {
+    let mut stranger = Command::new("sleep").arg("1d").spawn().unwrap();
+    // The kernel gives a process's start in hundredths of a second.
+    tickline::os::sleep(Duration::from_millis(30));
+    let stage = Stage::new();
+    let launch = stage.timeline.prepare(LINKED, "".as_ref()).unwrap();
+    let directory = stage.timeline.directory();
+    directory.enter(stranger.id(), &launch).unwrap();
+    stage.timeline.adopt(stranger.id(), launch.rank());
+    stage.timeline.close();
+    signal(&stranger, libc::SIGUSR1);
+    assert_eq!(stranger.wait().unwrap().signal(), Some(libc::SIGUSR1));
 }

@@ -9,7 +9,7 @@ use crate::timeline::{self, Timeline};
 use crate::timers;
 
 pub fn announce(timeline: &Timeline, pid: pid_t) {
-    if !timeline.is_apart {
+    if !timeline.is_apart() {
         timeline.enter(pid);
     }
 }
@@ -21,7 +21,7 @@ unsafe extern "C" fn fork() -> pid_t {
     let child = unsafe { next!(fork()) };
     match (timeline, child) {
         (Some(timeline), 0) => {
-            if !timeline.is_apart {
+            if !timeline.is_apart() {
                 timeline.member();
             }
             timers::inherit(timeline);

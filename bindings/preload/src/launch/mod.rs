@@ -37,7 +37,7 @@ unsafe fn exec(
     call: impl FnOnce(List) -> c_int,
 ) -> c_int {
     let call = |variables| {
-        let Some(timeline) = timeline::joined().filter(|timeline| !timeline.is_apart) else {
+        let Some(timeline) = timeline::joined().filter(|timeline| !timeline.is_apart()) else {
             return call(variables);
         };
         // The next program joins by itself, unless it has left the timeline or is setuid.

@@ -68,6 +68,8 @@ pub struct Header {
     pub start_ns: AtomicI64,
     /// The machine's `CLOCK_MONOTONIC` when the page was made.
     pub start_monotonic_ns: AtomicI64,
+    /// The machine's `CLOCK_BOOTTIME` then.
+    pub start_boottime_ns: AtomicI64,
     /// The timeline's seed.
     pub seed: AtomicU64,
     /// Not 0 if now follows real elapsed time.

@@ -57,6 +57,7 @@ impl Directory {
         header.now_ns.store(founding.now_ns, SeqCst);
         header.start_ns.store(founding.now_ns, SeqCst);
         header.start_monotonic_ns.store(os::real_ns(), SeqCst);
+        header.start_boottime_ns.store(super::boottime_ns(), SeqCst);
         header.seed.store(founding.seed, SeqCst);
         header.live.store(founding.live.into(), SeqCst);
         Site::here().write_to(header);
@@ -161,6 +162,19 @@ impl Directory {
         // SAFETY: the mapping is page-aligned, at least as long as a `Page`, and lives as long as
         // `self`. A `Page` is all atomics, so any bytes and any concurrent writes are valid.
         unsafe { &*self.map.as_ptr().cast() }
+    }
+
+    /// Fails if this process would put pids on the page that name others, as a child that has been
+    /// forked into a pid namespace of its own would.
+    pub(crate) fn check_site(&self) -> Result<()> {
+        Site::here()
+            .mismatch(&self.page().header)
+            .map_or(Ok(()), |why| {
+                let name = self.name();
+                Err(Error::TimelineLost(format!(
+                    "cannot reach timeline {name:?}: {why}"
+                )))
+            })
     }
 
     fn is_abandoned(&self, site: Site) -> bool {

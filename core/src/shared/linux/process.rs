@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::process::{
-    Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, kill_process, pidfd_open, pidfd_send_signal,
-    waitid,
+    Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, getpid, kill_process, pidfd_open,
+    pidfd_send_signal, waitid,
 };
 
 use crate::census::children_of;
@@ -101,6 +101,8 @@ impl Process {
 
     fn signal(&self, signal: Signal) -> bool {
         match &self.descriptor {
+            // A program may close the timeline that it was launched on.
+            _ if self.pid == getpid() => false,
             Some(descriptor) => pidfd_send_signal(descriptor, signal).is_ok(),
             None => !self.ends_within(Duration::ZERO) && kill_process(self.pid, signal).is_ok(),
         }
