@@ -66,6 +66,11 @@ pub fn is_true(value: &Bound<'_, PyAny>) -> PyResult<bool> {
 
 /// `value` as seconds, if it is a number.
 fn number_ns(value: &Bound<'_, PyAny>) -> PyResult<Option<i128>> {
+    if value.is_exact_instance_of::<PyInt>()
+        && let Ok(seconds) = value.extract::<u32>()
+    {
+        return Ok(Some(i128::from(seconds) * i128::from(SECOND_NS)));
+    }
     let seconds = match value.extract::<f64>() {
         Ok(seconds) => seconds,
         Err(_) if value.is_instance_of::<PyInt>() => f64::INFINITY,

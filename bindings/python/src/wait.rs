@@ -3,7 +3,7 @@
 //! The thread keeps the GIL except while it blocks and while the census looks. So callbacks and
 //! signal handlers run directly, and a fork never copies a clock that another thread has locked.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::os::fd::{BorrowedFd, RawFd};
 use std::sync::Arc;
 use std::task::Waker;
@@ -14,6 +14,7 @@ use rustix::event::{PollFd, PollFlags};
 use tickline::{Blocker, InterpreterLock, Thread, Waited};
 
 use crate::errors::OrRaise;
+use crate::gil_cell::GilCell;
 use crate::installed::{self, Layer};
 use crate::waiter::{self, Bell};
 use crate::{callback, monotonic};
@@ -30,6 +31,9 @@ thread_local! {
     static HANDLES_SIGNALS: Cell<Option<(bool, u32)>> = const { Cell::new(None) };
 }
 
+/// Known from its first wait.
+static MAIN_THREAD: GilCell<RefCell<Option<Thread>>> = GilCell::new(RefCell::new(None));
+
 /// Whether this is Python's main thread.
 fn handles_signals(py: Python<'_>) -> bool {
     let forks = waiter::forks();
@@ -45,7 +49,18 @@ fn handles_signals(py: Python<'_>) -> bool {
     HANDLES_SIGNALS.set(Some((true, forks)));
     let is_main = is_main().unwrap_or(true);
     HANDLES_SIGNALS.set(Some((is_main, forks)));
+    if is_main {
+        MAIN_THREAD.get(py).replace(Some(Thread::current()));
+    }
     is_main
+}
+
+/// Has the main thread run its signal handlers before time moves. The kernel's own wake-up misses
+/// one that is just about to block.
+pub fn wake_main_thread(py: Python<'_>) {
+    if let (Some(layer), Some(main)) = (installed::clock(py), &*MAIN_THREAD.get(py).borrow()) {
+        layer.scheduler.wake_thread(main);
+    }
 }
 
 /// Lets other threads have the GIL while `look` runs.

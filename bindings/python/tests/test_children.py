@@ -77,9 +77,17 @@ def test_a_process_pool_causes_no_false_timeout():
 
 
 def test_a_multiprocessing_pool_causes_no_false_timeout():
-    with tickline.virtual(0), multiprocessing.get_context("spawn").Pool(1) as pool:
+    # At real speed, this limit would outlast the test's timeout.
+    with (
+        tickline.virtual(0, stall_limit="1h"),
+        multiprocessing.get_context("spawn").Pool(1) as pool,
+    ):
         result = pool.apply_async(abs, [-1])
         assert [result.get(30), result.get(30), pool.imap(abs, [-2]).next(30)] == [1, 1, 2]
+        for _ in range(2):
+            time.sleep(1)
+            multiprocessing.active_children()
+        time.sleep(3600)
 
 
 def test_a_multiprocessing_child_causes_no_false_timeout():

@@ -92,6 +92,31 @@ def test_without_skipping_an_advance_rings_the_alarm():
         assert time.time() == 60
 
 
+def test_other_sleepers_never_take_time_past_an_alarm():
+    def rings_at():
+        with tickline.virtual(0):
+            sleeper = threading.Thread(target=time.sleep, args=[6])
+            sleeper.start()
+            with pytest.raises(Rang):
+                signal.alarm(5)
+                time.sleep(100)
+            rang = time.time()
+            sleeper.join()
+        return rang
+
+    assert {rings_at() for _ in range(300)} == {5}
+
+
+def test_an_alarm_follows_into_an_inner_block():
+    with tickline.virtual(0):
+        signal.alarm(100)
+        time.sleep(10)
+        with tickline.virtual(1000):
+            with pytest.raises(Rang):
+                time.sleep(200)
+            assert time.time() == pytest.approx(1090, abs=0.01)
+
+
 def test_an_alarm_that_outlives_the_block_goes_to_the_kernel():
     with tickline.virtual():
         signal.alarm(4000)

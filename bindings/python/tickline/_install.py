@@ -13,5 +13,6 @@ def follow(has_clock: bool) -> None:
     loops.follow_clock()
     if has_clock:
         threads.adopt_existing()
+        signals.follow_clock()
     else:
         signals.hand_back()

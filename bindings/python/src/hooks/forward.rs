@@ -10,7 +10,7 @@ use rustix::fs::FileType;
 use super::call::{Answer, Call};
 use super::site::{Group, Unbound, hook};
 use crate::modules::loaded;
-use crate::{calls, installed, installing};
+use crate::{calls, installed, installing, wait};
 
 /// Ties a forwarded hook to each of `owner`'s builtins that this interpreter has.
 macro_rules! forward {
@@ -150,6 +150,13 @@ pub fn bind_waits(py: Python<'_>, group: &Group) -> PyResult<()> {
         "timerfd_settime_ns" => "set_timerfd",
     );
     let signal = py.import("_signal")?;
+    for (owner, name, hook) in [
+        (&posix, "kill", hook!(send_signal)),
+        (&signal, "pthread_kill", hook!(send_signal)),
+        (&signal, "raise_signal", hook!(send_signal)),
+    ] {
+        group.bind(owner, name, hook)?;
+    }
     forward!(group, on_the_clock, signal, "signals":
         "alarm" => "alarm",
         "setitimer" => "set_timer",
@@ -159,6 +166,12 @@ pub fn bind_waits(py: Python<'_>, group: &Group) -> PyResult<()> {
     let asyncio = py.import("_asyncio")?;
     forward!(group, on_the_clock, asyncio, "loops": "_set_running_loop" => "set_running_loop");
     Ok(())
+}
+
+fn send_signal(call: Call<'_>) -> Answer<'_> {
+    let sent = call.original();
+    wait::wake_main_thread(call.py);
+    sent
 }
 
 fn on_the_clock(call: Call<'_>) -> Answer<'_> {

@@ -7,6 +7,7 @@ import multiprocessing.process
 import os
 import select
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -61,13 +62,25 @@ def wait(original: Method, child: Any, /, timeout: float | None) -> Any:
         return original(child, None)
 
 
+def _is_housekeeping() -> bool:
+    """The library looks over all its children now and then, and waits for none of them."""
+    frame: Any = sys._getframe(2)
+    while frame and str(frame.f_globals.get("__name__")).startswith(
+        ("multiprocessing.", "subprocess")
+    ):
+        if frame.f_code.co_name in ("_cleanup", "_join_exited_workers"):
+            return True
+        frame = frame.f_back
+    return False
+
+
 def poll(original: Method, pid: int, options: int, /) -> Any:
     """os.waitpid. Asking after a child again and again is a wait for it, up to the stall limit."""
     answer = original(pid, options)
     if answer[0]:
         _polls.pop(pid, None)
         pipes.forget(answer[0])
-    elif not is_preloaded():
+    elif not is_preloaded() and not _is_housekeeping():
         now = time.monotonic()
         last, claim = _polls.get(pid, (now, None))
         if claim is None and 0 < now - last <= LONGEST_POLL:

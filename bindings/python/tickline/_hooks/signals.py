@@ -106,6 +106,12 @@ def _set(seconds: float, interval: float) -> tuple[float, float]:
     return before
 
 
+def follow_clock() -> None:
+    """Moves a pending alarm to the clock that is now installed, before that can skip past it."""
+    if alarm := _Alarm.pending:
+        _Alarm(*alarm.cancel())
+
+
 def hand_back() -> None:
     """Gives the kernel an alarm that is still pending, with the time that it has left."""
     if alarm := _Alarm.pending:
