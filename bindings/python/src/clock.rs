@@ -103,6 +103,10 @@ impl Scheduler {
         self.0.now_ns()
     }
 
+    fn now_for_arming_ns(&self) -> i64 {
+        self.0.now_for_arming_ns()
+    }
+
     fn wall_ns(&self) -> i128 {
         self.0.wall_ns()
     }

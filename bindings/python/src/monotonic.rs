@@ -47,11 +47,22 @@ fn machine_ns() -> i128 {
 
 #[inline(always)]
 pub fn now_ns(py: Python<'_>) -> i128 {
+    read_ns(py, Scheduler::now_ns)
+}
+
+/// [`now_ns`], for working out a deadline. It does not count towards a spin.
+#[inline(always)]
+pub fn for_arming_ns(py: Python<'_>) -> i128 {
+    read_ns(py, Scheduler::now_for_arming_ns)
+}
+
+#[inline(always)]
+fn read_ns(py: Python<'_>, now_ns: impl FnOnce(&Scheduler) -> i64) -> i128 {
     let monotonic = MONOTONIC.get(py);
     match &*monotonic.followed.borrow() {
         Some((clock, offset_ns)) => {
             monotonic.was_read.set(true);
-            i128::from(clock.now_ns()) + offset_ns
+            i128::from(now_ns(clock)) + offset_ns
         }
         None => machine_ns() + monotonic.lead_ns.get(),
     }

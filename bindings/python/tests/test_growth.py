@@ -15,7 +15,8 @@ import tickline
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it counts what /proc shows")
 IS_FULL = bool(os.environ.get("TICKLINE_STRESS"))
-TIMERS = 10_000_000 if IS_FULL else 50_000
+# More than the reads that make a spin, which arming must not be taken for.
+TIMERS = 10_000_000 if IS_FULL else 120_000
 
 
 def resident_bytes():
@@ -63,11 +64,11 @@ class Firings:
     """Checks the order of timers without keeping them."""
 
     def __init__(self, clock):
-        self.clock, self.count = clock, 0
+        self.clock, self.count, self.on_time = clock, 0, 0
 
     def __call__(self):
         self.count += 1
-        assert self.clock.now_ns() == self.count * 10**9
+        self.on_time += self.clock.now_ns() == self.count * 10**9
 
 
 def scattered_seconds():
@@ -75,28 +76,27 @@ def scattered_seconds():
 
 
 def test_a_clocks_timers_fire_in_order_in_bounded_memory():
-    clock, memory = tickline.VirtualClock(0), resident_bytes()
-    fire = Firings(clock)
-    for seconds in scattered_seconds():
-        clock.call_later(seconds, fire)
-    assert (resident_bytes() - memory) / TIMERS < 600
-    clock.advance(TIMERS)
-    assert fire.count == TIMERS
+    with tickline.virtual(0, stall_limit="1h") as clock:
+        fire, memory = Firings(clock), resident_bytes()
+        for seconds in scattered_seconds():
+            clock.call_later(seconds, fire)
+        assert (resident_bytes() - memory) / TIMERS < 600
+        clock.advance(TIMERS)
+    assert (fire.count, fire.on_time) == (TIMERS, TIMERS)
 
 
 def test_a_loops_timers_fire_in_order_in_bounded_memory():
     async def main():
         loop, memory = asyncio.get_running_loop(), resident_bytes()
-        loop.set_exception_handler(lambda _, context: failures.append(context))
         for seconds in scattered_seconds():
             loop.call_later(seconds, fire)
         assert (resident_bytes() - memory) / TIMERS < 600
         await asyncio.sleep(TIMERS)
 
     with tickline.virtual(0, stall_limit="1h") as clock:
-        fire, failures = Firings(clock), []
+        fire = Firings(clock)
         asyncio.run(main())
-    assert (fire.count, failures) == (TIMERS, [])
+    assert (fire.count, fire.on_time) == (TIMERS, TIMERS)
 
 
 def test_a_thousand_threads_each_wake_at_their_time():

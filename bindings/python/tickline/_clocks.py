@@ -90,13 +90,13 @@ class Clock:
 
     async def sleep_async(self, duration: Duration) -> None:
         """Waits for `duration`."""
-        await self.sleep_until_async(ns=self.now_ns() + signed_ns(duration))
+        await self.sleep_until_async(ns=self._core.now_for_arming_ns() + signed_ns(duration))
 
     async def sleep_until_async(self, time: Date | None = None, *, ns: int | None = None) -> None:
         """Waits until now reaches `time`, or `ns` nanoseconds since the epoch."""
         from . import _tasks
 
-        if (deadline_ns := given_ns(time, ns)) > self.now_ns():
+        if (deadline_ns := given_ns(time, ns)) > self._core.now_for_arming_ns():
             await _tasks.sleep(self._core, lambda box, key: box.arm(self._core, deadline_ns, key))
         else:
             await _tasks.let_others_run()
@@ -107,7 +107,8 @@ class Clock:
 
     def call_later(self, delay: Duration, callback: Callable[..., object], *args: Any) -> Timer:
         """Runs `callback(*args)` after `delay`."""
-        return Timer(self, self._core.arm, self._core.now_ns() + signed_ns(delay), callback, args)
+        deadline_ns = self._core.now_for_arming_ns() + signed_ns(delay)
+        return Timer(self, self._core.arm, deadline_ns, callback, args)
 
     def call_at(self, time: Date, callback: Callable[..., object], *args: Any) -> Timer:
         """Runs `callback(*args)` when now reaches `time`."""

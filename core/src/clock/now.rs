@@ -34,6 +34,15 @@ impl Scheduler {
         }
     }
 
+    /// [`Self::now_ns`], for working out a deadline. Arming any number of timers is no spin.
+    #[inline]
+    pub fn now_for_arming_ns(&self) -> i64 {
+        match self.inner.kind {
+            Kind::System => os::system_now_ns(),
+            _ => self.uncounted_now_ns(),
+        }
+    }
+
     fn counted_now_ns(&self) -> i64 {
         self.count_read(self.uncounted_now_ns())
     }

@@ -34,13 +34,13 @@ pub fn only_thread_flag() -> &'static AtomicBool {
     static FLAG: once_cell::sync::Lazy<&AtomicBool> = once_cell::sync::Lazy::new(|| {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         // SAFETY: the symbol is a `char` of 0 or 1 that lasts as long as the process.
-        let flag = unsafe {
+        if let Some(flag) = unsafe {
             let address = libc::dlsym(libc::RTLD_DEFAULT, c"__libc_single_threaded".as_ptr());
             address.cast::<AtomicBool>().as_ref()
-        };
-        #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-        let flag = None;
-        flag.unwrap_or(&NOT_KNOWN_ALONE)
+        } {
+            return flag;
+        }
+        &NOT_KNOWN_ALONE
     });
     *FLAG
 }

@@ -246,7 +246,7 @@ impl Engine {
                 .get()
                 .pass_on("call_later", [delay, callback], args, context);
         }
-        let (delay, now_ns) = (delay.extract::<f64>()?, monotonic::now_ns(py));
+        let (delay, now_ns) = (delay.extract::<f64>()?, monotonic::for_arming_ns(py));
         // A delay rounded down to nothing would have its caller wait again for the same remainder.
         let delay_ns =
             nanoseconds(delay.max(-1e9)).map(|ns| if delay > 0.0 { ns.max(1) } else { ns });
@@ -272,7 +272,7 @@ impl Engine {
                 .get()
                 .pass_on("call_at", [when, callback], args, context);
         }
-        let (when, now_ns) = (when.extract()?, monotonic::now_ns(this.py()));
+        let (when, now_ns) = (when.extract()?, monotonic::for_arming_ns(this.py()));
         Self::arm(
             this,
             (when, now_ns, delay_until(when, now_ns)),
@@ -348,7 +348,10 @@ impl Engine {
 
     /// Puts a timer of asyncio's own on the clock.
     fn take_over(&self, handle: Object<'_>, when: f64) -> PyResult<()> {
-        let (timers, now_ns) = (self.timers.get(handle.py()), monotonic::now_ns(handle.py()));
+        let (timers, now_ns) = (
+            self.timers.get(handle.py()),
+            monotonic::for_arming_ns(handle.py()),
+        );
         timers.arm(
             timers.new_key(),
             &handle,
