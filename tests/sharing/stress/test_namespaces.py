@@ -45,6 +45,27 @@ with clock.share() as timeline:
     assert cast.start(*command).communicate() == ("{0}\n", "")
 
 
+@pytest.mark.parametrize("preload", [False, True])
+def test_a_child_forked_into_its_own_pid_namespace_is_refused(cast, contained, preload):
+    # It would enter itself as pid 1, which `close` would then end with all its descendants.
+    child = """
+import ctypes, os, time, tickline
+clock = None if "LD_PRELOAD" in os.environ else tickline.attach()
+assert ctypes.CDLL(None).unshare(0x20000000) == 0  # CLONE_NEWPID
+os.wait() if os.fork() else (clock or time).sleep(1)
+"""
+    program = f"""
+import sys, tickline
+clock = tickline.VirtualClock()
+with clock.share() as timeline:
+    child = timeline.spawn([sys.executable, "-c", {child!r}], preload={preload})
+    clock.advance("1s")
+print(child.wait())
+"""
+    output, errors = cast.start(*contained, sys.executable, "-c", program).communicate()
+    assert (output, "another PID namespace" in errors) == ("0\n", True), errors
+
+
 def test_a_neighbouring_container_removes_a_timeline_only_once_its_owner_has_died(cast, contained):
     def share_from_next_door():
         assert cast.start(*contained, PLAYER, "cycler", "c").communicate("1\n")[1] == ""

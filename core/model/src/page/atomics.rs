@@ -1,5 +1,5 @@
-//! The page's atomics. In this crate's unit tests they are loom's, which tries every interleaving
-//! and every stale read that the memory model allows.
+//! The page's atomics. In this crate's unit tests they are loom's, which tries the interleavings
+//! and stale reads that the memory model allows.
 //!
 //! The page uses only acquire, release and fences, since loom models those exactly.
 

@@ -85,12 +85,14 @@ fn a_deadline_is_either_cancelled_or_fired_and_woken_once() {
 #[test]
 fn a_fired_slot_reads_now_at_its_own_deadline() {
     check(|page| {
-        let slot = claim(page, 1, Wake::Pipe);
-        arm(page, slot, 5);
-        let advancer = beside(page, fire_first);
-        arm(page, slot, 9);
-        assert!(!slot.has_fired() || page.now_ns(|| 0) == 9);
-        advancer.join().unwrap();
+        arm(page, claim(page, 1, Wake::Pipe), 5);
+        let owner = beside(page, |page| {
+            let slot = &page.slots[0];
+            arm(page, slot, 9);
+            assert!(!slot.disarm() || page.now_ns(|| 0) == 9);
+        });
+        fire_first(page);
+        owner.join().unwrap();
     });
 }
 
@@ -185,15 +187,14 @@ fn a_wait_for_a_date_hears_of_a_change_to_the_walls() {
 #[test]
 fn the_advancer_goes_on_only_when_a_change_to_the_walls_has_been_told() {
     check(|page| {
-        // `seed` stands for the pipe.
-        let tell = |page: &Page| page.tell_of_walls(|_| page.header.seed.store(1, Relaxed));
         claim(page, 1, Wake::Pipe);
         change_walls(page);
-        let writer = beside(page, tell);
-        tell(page);
-        assert_eq!(page.header.seed.load(Relaxed), 1);
-        assert!(!tell(page));
-        writer.join().unwrap();
+        // `seed` stands for the pipe.
+        let advancer = beside(page, |page| {
+            assert!(page.tell_of_walls(drop) || page.header.seed.load(Relaxed) == 1);
+        });
+        page.tell_of_walls(|_| page.header.seed.store(1, Relaxed));
+        advancer.join().unwrap();
     });
 }
 
