@@ -46,3 +46,4 @@ lint-node: $(NODE_MODULES)
 
 bench-node: build-node
 	node benches/node/run.mjs
+	node benches/node/floors.cjs

@@ -1,4 +1,4 @@
-// Replays 1,000 calls of fetch with tickline and with nock, from opening the file to the last body.
+// Records and replays 1,000 calls of fetch with tickline and with nock, from opening the file to the last body.
 // Each round has a process of its own, since each library patches fetch.
 
 const assert = require("node:assert/strict");
@@ -69,12 +69,16 @@ async function compare() {
     const args = [__filename, `${library} ${mode}`, join(folder, library), url];
     return Number((await promisify(execFile)(process.execPath, args)).stdout);
   };
-  const best = { tickline: Number.POSITIVE_INFINITY, nock: Number.POSITIVE_INFINITY };
-  for (const library in best) await time(library, "record");
+  const bestOf = async (mode) => {
+    const best = { tickline: Number.POSITIVE_INFINITY, nock: Number.POSITIVE_INFINITY };
+    for (let round = 0; round < ROUNDS; round++)
+      for (const library in best)
+        best[library] = Math.min(best[library], await time(library, mode));
+    return best;
+  };
+  const recording = await bestOf("record");
   server.close();
-  for (let round = 0; round < ROUNDS; round++)
-    for (const library in best)
-      best[library] = Math.min(best[library], await time(library, "replay"));
+  const replaying = await bestOf("replay");
   rmSync(folder, { recursive: true });
 
   const packages = require("../../tests/replay/node-packages.json").dependencies;
@@ -82,9 +86,9 @@ async function compare() {
   console.log(
     `${CALLS} calls, best of ${ROUNDS}, on Node ${process.version}, against nock ${version}`,
   );
-  for (const [library, ms] of Object.entries(best))
+  for (const [mode, { tickline, nock }] of Object.entries({ recording, replaying }))
     console.log(
-      `${library.padEnd(10)}${ms.toFixed(0).padStart(6)} ms${(ms / best.tickline).toFixed(1).padStart(7)}x`,
+      `${mode}: tickline ${tickline.toFixed(0)} ms, nock ${nock.toFixed(0)} ms, ${(nock / tickline).toFixed(1)}x`,
     );
 }
 

@@ -63,8 +63,14 @@ if (process.platform === "linux") {
   buildLibrary(join(root, "bindings/preload/Cargo.toml"), "libtickline_preload.so", ...flags);
 }
 await Promise.all([
-  // A plain object, so that a default import compiled to `require` gets all of it.
-  bundle("index.ts", "index.js", { footer: { js: "module.exports = { ...module.exports };" } }),
+  bundle("index.ts", "index.js", {
+    // A plain object, so that a default import compiled to `require` gets all of it.
+    footer: { js: "module.exports = { ...module.exports };" },
+    // Parsing is a third of loading. Names stay, and lines stay short, for the sake of stacks.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+  }),
   bundle("recording/bundle.ts", "recording.js"),
   bundle("warp/index.ts", "warp.js"),
   bundle("runners/jest.ts", "jest.js"),

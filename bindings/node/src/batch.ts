@@ -9,6 +9,8 @@ import { ints } from "./native.js";
 import { Int } from "./protocol.js";
 import { real } from "./real.js";
 
+/** Enough for the whole of a short advance. */
+const SMALLEST_BATCH = 6;
 const LARGEST_BATCH = 128;
 
 /** Node keeps immediates in a linked list. If that ever changes, each seems to have neighbours. */
@@ -23,6 +25,8 @@ export class Batch {
   /** How many of its immediates have yet to run. */
   left = 0;
   #size = 0;
+  /** The size from which the next one grows. */
+  #grown = 0;
   #last: Linked | undefined;
   /** Queued for the next turn, to show what else is. */
   #marker: Linked | undefined;
@@ -50,7 +54,8 @@ export class Batch {
   queue(mayGrow: boolean, mayOvertake: boolean): void {
     const first: Linked = real.setImmediate(this.#onImmediate);
     const grows = mayGrow && (mayOvertake || first._idlePrev === null);
-    this.#size = grows ? Math.min(this.#size * 4, LARGEST_BATCH) : 1;
+    this.#size = grows ? Math.min(Math.max(this.#grown * 4, SMALLEST_BATCH), LARGEST_BATCH) : 1;
+    this.#grown = this.#size;
     this.#last = first;
     for (this.left = 1; this.left < this.#size; this.left++)
       this.#last = real.setImmediate(this.#onImmediate);
@@ -64,6 +69,12 @@ export class Batch {
     this.#marker ??= real.setImmediate(nothing).unref() as Linked;
     const { _idlePrev, _idleNext } = this.#marker;
     return _idlePrev === null && _idleNext === null && this.#last?._idleNext === null;
+  }
+
+  /** The next one starts small again. */
+  rest(): void {
+    this.#dropMarker();
+    this.#grown = 0;
   }
 
   #dropMarker(): void {

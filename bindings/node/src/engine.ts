@@ -7,7 +7,7 @@ import { floats, hot, ints, native, ownError } from "./native.js";
 import { Class, Flag, Float, type Goal, Int, Limit } from "./protocol.js";
 import type { Pump } from "./pump.js";
 import { Watchdog } from "./runaway.js";
-import { MANY, Slots } from "./slots.js";
+import { Slots } from "./slots.js";
 import { sweepAfterCollection } from "./sweeper.js";
 import { REPEATED_BY_CORE, type Timer } from "./timer.js";
 import { split } from "./times.js";
@@ -188,7 +188,7 @@ export class Engine {
 
   /** Gives back the room that many timers took, if none is left. */
   shed(): void {
-    if (this.pending > 0 || this.slots.size < MANY) return;
+    if (this.pending > 0 || this.slots.size < Limit.Edits) return;
     native.shed(this.id);
     this.slots = new Slots();
   }

@@ -17,8 +17,8 @@ export function setRuntimeImmediate(
   args: unknown[],
 ): NodeJS.Immediate {
   const immediate = real.setImmediate(callback, ...args);
-  ints[Int.RuntimeImmediates]++;
-  real.setImmediate(() => ints[Int.RuntimeImmediates]--);
+  ints[Int.RuntimeWork]++;
+  real.setImmediate(() => ints[Int.RuntimeWork]--);
   return immediate;
 }
 

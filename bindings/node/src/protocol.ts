@@ -29,7 +29,7 @@ export enum Int {
   /** Where the thread's loop stands: see `Turn` in the core. */
   HasPolled,
   OwnImmediates,
-  RuntimeImmediates,
+  RuntimeWork,
   Workers,
   /** Whether some copy of the package is counting those. */
   CountsWorkers,

@@ -51,7 +51,7 @@ export class Pump {
       active.add(this);
       this.#mustPoll = true;
       this.wake();
-      this.#schedule();
+      this.#schedule(true);
     });
   }
 
@@ -80,6 +80,7 @@ export class Pump {
     this.#entries.splice(this.#entries.indexOf(entry), 1);
     if (this.#entries.length > 0) return;
     active.delete(this);
+    this.#batch.rest();
     this.engine.follower?.wake();
   }
 

@@ -1,10 +1,12 @@
 /** Node's own process and timers, whatever is faked later and whichever sandbox loaded us. */
 
-import timers from "node:timers";
-import vm from "node:vm";
+import { runInThisContext } from "node:vm";
+
+// A default import would be copied, name by name, while the package loads.
+import timers = require("node:timers");
 
 /** The global object outside any sandbox. Jest gives each test file a copy of `process`. */
-export const mainGlobal: typeof globalThis = vm.runInThisContext("globalThis");
+export const mainGlobal: typeof globalThis = runInThisContext("globalThis");
 
 export const real = {
   process: mainGlobal.process,

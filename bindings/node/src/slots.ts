@@ -8,7 +8,7 @@
 import type { Callback, Timer } from "./timer.js";
 
 /** Up to this many timers, packing would cost more than it saves. */
-export const MANY = 256;
+export const MANY = 2048;
 
 export interface Packable extends Timer {
   /** Tells it from the other timers that have had its slot. */

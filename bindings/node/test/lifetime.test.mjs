@@ -102,7 +102,7 @@ test("among many timers, each keeps its handle, its number and its async context
     const clock = tickline.install();
     const seen = [];
     const look = () => seen.push(Date.now() + ":" + storage.getStore());
-    for (let count = 0; count < 1000; count++) setTimeout(() => {}, 100);
+    for (let count = 0; count < 3000; count++) setTimeout(() => {}, 100);
     const stale = setTimeout(look, 1);
     clock.tick(1);
     setTimeout(look, 1);

@@ -9,6 +9,7 @@ import { fileURLToPath } from "node:url";
 
 const HERE = fileURLToPath(new URL(".", import.meta.url));
 const ROOT = join(HERE, "../../..");
+const IS_STRESS = Boolean(process.env.TICKLINE_STRESS);
 // Vitest 5 needs Node 22.
 const VITEST = Number.parseInt(process.versions.node, 10) >= 22 ? "vitest5" : "vitest4";
 
@@ -158,7 +159,15 @@ test(`${VITEST} runs on tickline in every pool, with and without isolation, and 
         await new Promise((resolve) => setTimeout(resolve, 1e6));
         expect(vi.getMockedSystemTime()).toEqual(new Date(1893457000016));
         expect(vi.useRealTimers().getMockedSystemTime()).toBeNull();
+      });
+      test("an advance waits for a module", async () => {
+        vi.useFakeTimers({ now: 0 });
+        const imported = new Promise((resolve) => setTimeout(resolve, 5)).then(() => import("./late.mjs"));
+        const importedAt = imported.then(Date.now);
+        await vi.advanceTimersByTimeAsync(10);
+        expect(await importedAt).toBe(5);
       });`,
+    "late.mjs": "export {};",
     "dom.spec.mjs": vitestFile("suite", '(await import("@testing-library/dom")).screen'),
   };
   const include = ["*.test.mjs"];
@@ -167,7 +176,7 @@ test(`${VITEST} runs on tickline in every pool, with and without isolation, and 
     { isolate: false, include },
     { environment: "jsdom", include: ["*.spec.mjs"] },
   ];
-  assertOutcome(vitest(files, projects), 0, /Tests +42 passed \(42\)/);
+  assertOutcome(vitest(files, projects), 0, /Tests +47 passed \(47\)/);
 });
 
 test("Vitest shows a failed test's clock, names a stall, and cancels an advance", () => {
@@ -194,7 +203,9 @@ function crowd(extension, file) {
   );
 }
 
-test("eight Jest workers do not disturb each other", () => {
+test("eight Jest workers do not disturb each other", {
+  skip: !IS_STRESS && "in make stress-node",
+}, () => {
   assertOutcome(
     jest("jest30", crowd("test.js", jestFile), { maxWorkers: 8 }),
     0,
@@ -202,7 +213,7 @@ test("eight Jest workers do not disturb each other", () => {
   );
 });
 
-for (const pool of process.env.TICKLINE_STRESS ? ["threads", "forks"] : ["threads"]) {
+for (const pool of IS_STRESS ? ["threads", "forks"] : ["threads"]) {
   test(`eight Vitest ${pool} do not disturb each other`, () => {
     const ran = vitest(crowd("test.mjs", vitestFile), [{ pool }], "--maxWorkers=8");
     assertOutcome(ran, 0, /Tests +8 passed \(8\)/);

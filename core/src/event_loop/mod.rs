@@ -75,8 +75,8 @@ pub struct Turn {
     pub has_polled: bool,
     /// Immediates that this thread's advances have queued for their next steps.
     pub own_immediates: u32,
-    /// Immediates that the runtime has queued for its own I/O.
-    pub runtime_immediates: u32,
+    /// Other work in hand: immediates of the runtime's own, or modules that a test runner fetches.
+    pub runtime_work: u32,
     /// Workers that this thread is known to have, whether or not they keep the loop alive.
     pub workers: u32,
     /// The program's immediates are timers on the clock, so real ones are none of its work.
@@ -133,7 +133,7 @@ impl LoopWatch {
         }
         // A handle that has started since the last poll is not yet among the descriptors probed.
         if handles != self.handles_at_poll
-            || turn.runtime_immediates > 0
+            || turn.runtime_work > 0
             || ((handles > 0 || turn.is_shared) && event_loop.has_io())
         {
             return Verdict::Step(IO, OwnSockets::Default);

@@ -83,7 +83,7 @@ fn step(registers: &Registers, call: Call) -> Result<()> {
         let turn = Turn {
             has_polled: registers[Int::HasPolled].take() != 0,
             own_immediates: registers[Int::OwnImmediates].get() as u32,
-            runtime_immediates: registers[Int::RuntimeImmediates].get() as u32,
+            runtime_work: registers[Int::RuntimeWork].get() as u32,
             workers: registers[Int::Workers].get() as u32,
             has_fake_immediates: has(Flag::HasFakeImmediates),
             skips: has(Flag::Skips),

@@ -6,8 +6,9 @@
  * forwarders that call Node's own functions whenever no clock is installed.
  */
 
-import nodeModule from "node:module";
-import timersPromises from "node:timers/promises";
+import { syncBuiltinESMExports } from "node:module";
+
+import timersPromises = require("node:timers/promises");
 
 import type { Callback } from "../timer.js";
 import type { Loose } from "./target.js";
@@ -50,6 +51,6 @@ export function switchboard(): Switchboard {
     return board.routes.setImmediate?.().setImmediate() ?? realYield.call(this);
   };
   Object.defineProperty(exported, SWITCHBOARD, { value: board });
-  nodeModule.syncBuiltinESMExports();
+  syncBuiltinESMExports();
   return board;
 }

@@ -1,7 +1,7 @@
 /** Replaces a global object's time functions with a clock's, and puts them back. */
 
-import timersModule from "node:timers";
-import timersPromises from "node:timers/promises";
+import timersModule = require("node:timers");
+import timersPromises = require("node:timers/promises");
 
 import { mainGlobal, real } from "../real.js";
 import { SeededRNG } from "../rng.js";

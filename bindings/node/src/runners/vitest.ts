@@ -3,7 +3,9 @@
 import type { FakeClock } from "../fake/clock.js";
 import { switchboard } from "../fake/forwarders.js";
 import type { Loose } from "../fake/target.js";
+import { ints } from "../native.js";
 import { OWN_API, type OwnApi } from "../own-api.js";
+import { Int } from "../protocol.js";
 import type { Config } from "../realm.js";
 
 type Vi = Record<string, unknown>;
@@ -153,8 +155,26 @@ function replaceTimerMethods(vi: Vi): void {
   Object.defineProperty(vi, HOOKED, { value: true });
 }
 
+/** An `import()` waits for Vitest's main process, over a channel that shows no request. */
+function holdTimeForImports(): void {
+  const resolving: Set<string> | undefined = global.__vitest_worker__?.resolvingModules;
+  if (typeof resolving?.add !== "function") throw cannotHook("its imports are not where they were");
+  if (Object.hasOwn(resolving, "add")) return;
+  let counted = 0;
+  for (const name of ["add", "delete", "clear"] as const) {
+    const change = resolving[name].bind(resolving);
+    Reflect.set(resolving, name, (id: string) => {
+      const result = change(id);
+      ints[Int.RuntimeWork] += resolving.size - counted;
+      counted = resolving.size;
+      return result;
+    });
+  }
+}
+
 export function hook({ vi, beforeEach, afterAll }: Vitest): void {
   switchboard();
+  holdTimeForImports();
   // Without isolation, this runs again for each test file, with the same `vi`.
   if (!(HOOKED in vi)) replaceTimerMethods(vi);
 

@@ -35,7 +35,7 @@ class Program {
     this.rng = new SeededRNG(seed);
     this.clock = implementation.createClock(this.pick([0, 5, -1000, 1.9e12, 4e13]), 100_000);
     // With this many timers pending, tickline keeps further ones in another form.
-    for (let count = seed % 5 === 0 ? 300 : 0; count > 0; count--)
+    for (let count = seed % 15 === 0 ? 2100 : 0; count > 0; count--)
       this.clock.setTimeout(() => {}, 1e9);
     // fake-timers loses fractions of a millisecond in nested ticks and when the date is set.
     this.usesFractions = seed % 4 === 0;
