@@ -5,5 +5,6 @@ export { holdHooks } from "./hooks/index.js";
 export { diffOf, replayWithMocks, stateAt, timelineOf } from "./mocks.js";
 export { openRecording } from "./options.js";
 export { wrapPg } from "./pg.js";
-export { recordRequests, replayRequest } from "./requests.js";
+export { replayRequest } from "./replay-request.js";
+export { recordRequests } from "./requests.js";
 export { effect, record, replay } from "./runs.js";

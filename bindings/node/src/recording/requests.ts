@@ -1,11 +1,9 @@
-/** Records a server's requests, each into a file of its own, and replays one with no server. */
+/** Records a server's requests, each into a file of its own. */
 
 import { randomBytes } from "node:crypto";
 import { mkdirSync } from "node:fs";
-import { IncomingMessage, type OutgoingHttpHeaders, ServerResponse } from "node:http";
-import type { Socket } from "node:net";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
-import { Duplex } from "node:stream";
 import { types } from "node:util";
 
 import type { Loose } from "../fake/target.js";
@@ -13,21 +11,10 @@ import { real } from "../real.js";
 import { describe } from "../times.js";
 import { addon } from "./addon.js";
 import { holdHooks } from "./hooks/index.js";
-import { timelineOf } from "./mocks.js";
-import {
-  checkFunction,
-  checkPath,
-  openRecording,
-  own,
-  type Path,
-  type RecordOptions,
-  type ReplayOptions,
-  rulesOf,
-} from "./options.js";
+import { checkPath, own, type Path, type RecordOptions, rulesOf } from "./options.js";
 import { RecordSession } from "./recorder.js";
-import { ReplaySession } from "./replayer.js";
-import { checkNotNested } from "./runs.js";
-import { callSession, outside, sessions } from "./session.js";
+import { feed, onAnswer } from "./served.js";
+import { callSession, sessions } from "./session.js";
 
 export interface RequestOptions extends RecordOptions {
   /** Which recordings to keep. `"failing"` is a status from 500 up, a throw, or no answer. */
@@ -41,15 +28,6 @@ export type Middleware = (
   response: ServerResponse,
   next: () => unknown,
 ) => unknown;
-
-export interface ReplayedResponse {
-  status: number;
-  /** Those that the program set. Node adds `Date` and its kin later. */
-  headers: OutgoingHttpHeaders;
-  body: Buffer;
-  /** False if the client went away first. */
-  isComplete: boolean;
-}
 
 const BOUNDS = addon.httpBounds();
 
@@ -178,111 +156,4 @@ function holdBody(session: RecordSession, request: IncomingMessage): void {
     });
     return false;
   };
-}
-
-function feed(request: IncomingMessage, body: Buffer | undefined): void {
-  if (body?.length) request.push(body);
-  request.push(null);
-}
-
-/** Calls back when the program ends `response`, with the first `mostBytes` of its body. */
-function onAnswer(
-  response: ServerResponse,
-  mostBytes: number,
-  done: (answer: ReplayedResponse) => void,
-) {
-  const { write, end, emit, writeHead } = response as Loose;
-  const chunks: Buffer[] = [];
-  let length = 0;
-  let given: OutgoingHttpHeaders = {};
-  const keep = (chunk: unknown, encoding: unknown) => {
-    const isData = typeof chunk === "string" || ArrayBuffer.isView(chunk);
-    if (!isData || length >= mostBytes) return;
-    const text = typeof encoding === "string" ? (encoding as BufferEncoding) : undefined;
-    chunks.push(Buffer.from(chunk as string, text));
-    length += chunks[chunks.length - 1].length;
-  };
-  Object.assign(response, {
-    writeHead(...args: unknown[]) {
-      const headers = args.at(-1);
-      if (typeof headers === "object" && headers !== null && !Array.isArray(headers))
-        given = Object.fromEntries(
-          Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]),
-        );
-      return writeHead.apply(response, args);
-    },
-    write(...args: unknown[]) {
-      const result = write.apply(response, args);
-      keep(args[0], args[1]);
-      return result;
-    },
-    end(...args: unknown[]) {
-      const hadEnded = response.writableEnded;
-      const result = end.apply(response, args);
-      if (hadEnded) return result;
-      keep(args[0], args[1]);
-      const headers = { ...response.getHeaders(), ...given };
-      done({ status: response.statusCode, headers, body: Buffer.concat(chunks), isComplete: true });
-      return result;
-    },
-    // When these come is up to the client, and the answer no longer depends on them.
-    emit: (...args: unknown[]) =>
-      args[0] === "finish" || args[0] === "close"
-        ? outside(() => emit.apply(response, args))
-        : emit.apply(response, args),
-  });
-}
-
-export async function replayRequest(
-  recording: Path | Uint8Array,
-  handler: (request: IncomingMessage, response: ServerResponse) => unknown,
-  options: ReplayOptions = {},
-): Promise<ReplayedResponse> {
-  checkFunction(handler, "replayRequest");
-  checkNotNested("replay");
-  const opened = openRecording(recording);
-  const session = new ReplaySession(opened, options);
-  const sent = timelineOf(opened).find(({ operationName }) => operationName === "request body");
-  const bodyLength = Object(sent?.value).body?.length;
-  const socket = new Duplex({ read() {}, write: (_chunk, _encoding, done) => done() });
-  const request = new IncomingMessage(socket as Socket);
-  let response: ServerResponse;
-  const serve = (resolve: (answer: ReplayedResponse) => void, reject: (error: unknown) => void) => {
-    session.onInput = async (name, value) => {
-      const { method, url, httpVersion, headers, peer, body } = Object(value);
-      if (name === "request body") {
-        request.complete = true;
-        return feed(request, body);
-      }
-      if (name !== "request") {
-        const status = response?.statusCode;
-        return resolve({ status, headers: {}, body: Buffer.alloc(0), isComplete: false });
-      }
-      try {
-        const { remoteAddress, remotePort, encrypted } = peer;
-        // Redaction may have changed it.
-        if (bodyLength && "content-length" in headers)
-          headers["content-length"] = String(bodyLength);
-        const [httpVersionMajor, httpVersionMinor] = httpVersion.split(".").map(Number);
-        const rawHeaders = Object.entries(headers).flat();
-        Object.assign(socket, { remoteAddress, remotePort, encrypted, setTimeout() {} });
-        Object.assign(request, {
-          method,
-          url,
-          headers,
-          rawHeaders,
-          httpVersion,
-          httpVersionMajor,
-          httpVersionMinor,
-        });
-        response = new ServerResponse(request);
-        response.assignSocket(socket as Socket);
-        onAnswer(response, Number.POSITIVE_INFINITY, resolve);
-        await handler(request, response);
-      } catch (error) {
-        reject(error);
-      }
-    };
-  };
-  return await session.run(() => new Promise(serve));
 }

@@ -8,6 +8,7 @@ import { promisify } from "node:util";
 import type { Loose } from "../../fake/target.js";
 import { real as node } from "../../real.js";
 import type { Callback } from "../../timer.js";
+import { abortError } from "../../waits.js";
 import { openSession, outside, type Session } from "../session.js";
 import type { Hook } from "./layer.js";
 
@@ -97,11 +98,6 @@ const clearing = (real: Callback) => (handle: unknown) => {
   cancel(handle);
   return real(handle);
 };
-
-function abortError({ reason }: AbortSignal): Error {
-  const error = new Error("The operation was aborted", { cause: reason });
-  return Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
-}
 
 function wait(kind: Kind, delay: unknown, value: unknown, { signal, ref }: WaitOptions = {}) {
   return new Promise((resolve, reject) => {
