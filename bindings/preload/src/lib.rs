@@ -21,6 +21,7 @@ mod report;
 mod alarm;
 mod buffering;
 mod clock;
+mod directory;
 mod environment;
 mod kernel;
 mod launch;

@@ -21,6 +21,7 @@ unsafe extern "C" fn fork() -> pid_t {
     let child = unsafe { next!(fork()) };
     match (timeline, child) {
         (Some(timeline), 0) => {
+            timeline.forget_parent();
             if !timeline.is_apart() {
                 timeline.member();
             }

@@ -141,7 +141,7 @@ impl Directory {
                 "another release of tickline made it (layout {version}; this release has {VERSION})\nhelp: use one release in every process"
             ));
         }
-        let map = MmapRaw::map_raw(&file).map_err(|error| error.to_string())?;
+        let map = map_sparsely(&file).map_err(|error| error.to_string())?;
         if map.len() < size_of::<Page>() {
             return Err("its page is truncated".into());
         }
@@ -219,6 +219,14 @@ impl Directory {
     }
 }
 
+/// Little of a page is ever used, and reading ahead would fill the rest with zeroes.
+fn map_sparsely(file: &File) -> io::Result<MmapRaw> {
+    let map = MmapRaw::map_raw(file)?;
+    // It is only advice.
+    let _ = map.advise(memmap2::Advice::Random);
+    Ok(map)
+}
+
 fn make_page(path: &Path) -> io::Result<MmapRaw> {
     let mut file = File::create_new(path)?;
     // A write to a mapped hole on a full disk is SIGBUS, in whichever process makes it.
@@ -229,7 +237,7 @@ fn make_page(path: &Path) -> io::Result<MmapRaw> {
     }
     // The mapping keeps this lock, so it shows that the owner lives to those who cannot see its pid.
     flock(&file, FlockOperation::NonBlockingLockShared)?;
-    MmapRaw::map_raw(&file)
+    map_sparsely(&file)
 }
 
 /// Clears away what killed processes have left: their timelines, and ones half made or half closed.
