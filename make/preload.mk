@@ -7,7 +7,7 @@ PRELOAD_MANIFEST := --manifest-path bindings/preload/Cargo.toml
 PRELOAD_FLAGS := $(PRELOAD_MANIFEST) --release --target-dir target/preload
 # A Python that has no tickline in it, since its programs stand for unmodified ones.
 PROGRAM_TOOLS := .tools/programs
-PROGRAM_SOURCES := tests/programs benches/preload examples/session
+PROGRAM_SOURCES := tests/programs benches/cli benches/preload examples/session
 
 $(PROGRAM_TOOLS)/ready: tests/programs/requirements.txt
 	python3 -m venv $(@D)

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ const LOG_FILE: &str = "log";
 const PROGRAMS_FOLDER: &str = "programs";
 /// Holds the offset in the log up to which advances have looked.
 const CURSOR_FILE: &str = "log.cursor";
+const READ_BYTES: u64 = 1 << 16;
 
 /// A program that `run --detach` started.
 #[derive(Clone, Serialize, Deserialize)]
@@ -68,15 +69,16 @@ pub enum Kind {
     Failure = b'F',
 }
 
-pub struct Entry {
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
     pub now_ns: i64,
     pub rank: u32,
     pub kind: Kind,
-    pub text: Vec<u8>,
+    pub text: &'a [u8],
 }
 
-impl Entry {
-    fn parse(line: &[u8]) -> Option<Self> {
+impl<'a> Entry<'a> {
+    fn parse(line: &'a [u8]) -> Option<Self> {
         let mut fields = line.splitn(4, |&byte| byte == b' ');
         let mut word = || str::from_utf8(fields.next()?).ok();
         let (now_ns, rank, letter) = (word()?.parse().ok()?, word()?.parse().ok()?, word()?);
@@ -85,17 +87,16 @@ impl Entry {
             now_ns,
             rank,
             kind: kinds.find(|&kind| letter.as_bytes() == [kind as u8])?,
-            text: fields.next()?.into(),
+            text: fields.next()?,
         })
     }
 
-    /// Says on standard error which program failed, how and when.
-    pub fn tell_failure(&self, timeline: &Directory) {
-        if let Some(program) = Detached::all(timeline).get(&self.rank) {
-            let how = String::from_utf8_lossy(&self.text);
-            let date = tickline::text::format_date(self.now_ns.into());
-            say!("tickline: {program} {how} at {date}");
-        }
+    /// For a failure: which program it was, how it ended and when.
+    pub fn describe_failure(&self, timeline: &Directory) -> Option<String> {
+        let program = Detached::all(timeline).remove(&self.rank)?;
+        let how = String::from_utf8_lossy(self.text);
+        let date = tickline::text::format_date(self.now_ns.into());
+        Some(format!("tickline: {program} {how} at {date}"))
     }
 }
 
@@ -154,20 +155,20 @@ impl Writer {
 
 /// Reads entries as they come.
 pub struct Reader {
-    file: BufReader<File>,
+    file: File,
     cursor_path: PathBuf,
     /// The end of the last entry read.
     offset: u64,
-    line: Vec<u8>,
+    unread: Vec<u8>,
 }
 
 impl Reader {
     pub fn from_start(timeline: &Directory) -> io::Result<Self> {
         Ok(Self {
-            file: BufReader::new(open_log(timeline)?),
+            file: open_log(timeline)?,
             cursor_path: timeline.path().join(CURSOR_FILE),
             offset: 0,
-            line: Vec::new(),
+            unread: Vec::new(),
         })
     }
 
@@ -185,41 +186,57 @@ impl Reader {
         fs::write(&self.cursor_path, self.offset.to_string())
     }
 
-    /// The next entry, or `None` if there is none yet.
-    pub fn next(&mut self) -> io::Result<Option<Entry>> {
+    /// Shows `take` each entry that has come, until it gives a result.
+    pub fn read_until<T>(
+        &mut self,
+        mut take: impl FnMut(Entry<'_>) -> io::Result<Option<T>>,
+    ) -> io::Result<Option<T>> {
         loop {
-            self.file.read_until(b'\n', &mut self.line)?;
-            let Some(line) = self.line.strip_suffix(b"\n") else {
-                return Ok(None);
-            };
-            // A relay that was killed while it wrote can leave something that is no entry.
-            let entry = Entry::parse(line);
-            self.offset += self.line.len() as u64;
-            self.line.clear();
-            if entry.is_some() {
-                return Ok(entry);
+            let (mut start, mut result) = (0, None);
+            while let (None, Some(length)) = (&result, memchr::memchr(b'\n', &self.unread[start..]))
+            {
+                // A relay that was killed while it wrote can leave something that is no entry.
+                let entry = Entry::parse(&self.unread[start..][..length]);
+                result = entry.map_or(Ok(None), &mut take)?;
+                start += length + 1;
+            }
+            self.unread.drain(..start);
+            self.offset += start as u64;
+            if result.is_some()
+                || (&self.file)
+                    .take(READ_BYTES)
+                    .read_to_end(&mut self.unread)?
+                    == 0
+            {
+                return Ok(result);
             }
         }
     }
 }
 
-/// Puts together each program's lines from their parts.
+/// Puts together one program's lines from their parts.
 #[derive(Default)]
-pub struct Lines(BTreeMap<u32, Entry>);
+pub struct Line {
+    text: Vec<u8>,
+    /// When the last part came, unless the line has ended since.
+    open_at_ns: Option<i64>,
+}
 
-impl Lines {
+impl Line {
     /// Adds a line's end or a part, and gives all of that line so far.
-    pub fn add(&mut self, mut entry: Entry) -> &Entry {
-        let rank = entry.rank;
-        if let Some(mut begun) = self.0.remove(&rank).filter(|last| last.kind == Kind::Part) {
-            begun.text.append(&mut entry.text);
-            entry.text = begun.text;
+    pub fn add<'a>(&'a mut self, entry: Entry<'a>) -> &'a [u8] {
+        let is_part = entry.kind == Kind::Part;
+        match std::mem::replace(&mut self.open_at_ns, is_part.then_some(entry.now_ns)) {
+            None if !is_part => return entry.text,
+            None => self.text.clear(),
+            Some(_) => {}
         }
-        self.0.entry(rank).or_insert(entry)
+        self.text.extend_from_slice(entry.text);
+        &self.text
     }
 
-    /// The lines that have no end.
-    pub fn unfinished(self) -> impl Iterator<Item = Entry> {
-        self.0.into_values().filter(|last| last.kind == Kind::Part)
+    /// The line that has no end, and when its last part came.
+    pub fn unfinished(&self) -> Option<(i64, &[u8])> {
+        self.open_at_ns.map(|now_ns| (now_ns, &self.text[..]))
     }
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -8,7 +9,7 @@ use tickline::text::{format_date, format_duration};
 use tickline::{Error, Goal, Manner, Scheduler, Step};
 
 use crate::arguments::Leg;
-use crate::log::{Detached, Kind, Lines, Reader};
+use crate::log::{Detached, Kind, Line, Reader};
 use crate::progress::Progress;
 use crate::signals::{self, Caught};
 
@@ -67,14 +68,15 @@ pub fn travel(leg: &Leg, goal: fn(i64) -> Goal, until: Option<Regex>) -> Result<
     let advance = clock.begin(goal(end_ns), Manner::Sync)?;
     let mut watch = Watch {
         reader: Reader::from_cursor(&timeline)?,
-        lines: Lines::default(),
+        timeline: &timeline,
+        lines: BTreeMap::new(),
         failures: Vec::new(),
         until,
         start_ns,
     };
     let progress = Progress::new(start_ns, end_ns);
     let ending = step_to_end(&clock, advance, &mut watch, progress, &interruptions);
-    watch.finish(&timeline, matches!(ending, Ok(Ending::Matched(_))))?;
+    watch.finish(matches!(ending, Ok(Ending::Matched(_))))?;
 
     let now_ns = clock.now_ns();
     let now = format_date(now_ns.into());
@@ -100,7 +102,7 @@ pub fn travel(leg: &Leg, goal: fn(i64) -> Goal, until: Option<Regex>) -> Result<
 fn step_to_end(
     clock: &Scheduler,
     mut advance: tickline::Advance,
-    watch: &mut Watch,
+    watch: &mut Watch<'_>,
     mut progress: Progress,
     interruptions: &Caught,
 ) -> Result<Ending> {
@@ -126,22 +128,24 @@ fn step_to_end(
 }
 
 /// Looks at what detached programs have written since the last advance.
-struct Watch {
+struct Watch<'a> {
+    timeline: &'a Directory,
     reader: Reader,
-    lines: Lines,
-    failures: Vec<crate::log::Entry>,
+    /// By rank.
+    lines: BTreeMap<u32, Line>,
+    failures: Vec<String>,
     until: Option<Regex>,
     start_ns: i64,
 }
 
-impl Watch {
+impl Watch<'_> {
     fn next_match(&mut self) -> io::Result<Option<Vec<u8>>> {
         // A line with no end yet counts only if no more of it is to come at this instant.
         let mut open_match = None;
-        while let Some(entry) = self.reader.next()? {
+        let found = self.reader.read_until(|entry| {
             if entry.kind == Kind::Failure {
-                self.failures.push(entry);
-                continue;
+                self.failures.extend(entry.describe_failure(self.timeline));
+                return Ok(None);
             }
             // Older lines are from time that something other than this command moved through.
             let Some(until) = self
@@ -149,30 +153,29 @@ impl Watch {
                 .as_ref()
                 .filter(|_| entry.now_ns >= self.start_ns)
             else {
-                continue;
+                return Ok(None);
             };
             open_match.take_if(|(rank, _)| *rank == entry.rank);
-            let line = self.lines.add(entry);
-            let text = line.text.strip_suffix(b"\r").unwrap_or(&line.text);
-            match line.kind {
+            let text = self.lines.entry(entry.rank).or_default().add(entry);
+            let text = text.strip_suffix(b"\r").unwrap_or(text);
+            match entry.kind {
                 _ if !until.is_match(text) => {}
                 Kind::Line => return Ok(Some(text.into())),
-                _ => open_match = Some((line.rank, text.to_vec())),
+                _ => open_match = Some((entry.rank, text.to_vec())),
             }
-        }
-        Ok(open_match.map(|(_, text)| text))
+            Ok(None)
+        })?;
+        Ok(found.or(open_match.map(|(_, text)| text)))
     }
 
     /// Lines after a match are left for the next advance.
-    fn finish(mut self, timeline: &Directory, has_matched: bool) -> io::Result<()> {
+    fn finish(mut self, has_matched: bool) -> io::Result<()> {
         if !has_matched {
             self.until = None;
             self.next_match()?;
         }
-        self.failures
-            .iter()
-            .for_each(|failure| failure.tell_failure(timeline));
-        match timeline.is_closed() {
+        self.failures.iter().for_each(|failure| say!("{failure}"));
+        match self.timeline.is_closed() {
             true => Ok(()),
             false => self.reader.save_cursor(),
         }

@@ -1,10 +1,11 @@
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::gate::files::{self, ALLOW_LIST, AllowList};
+use crate::gate::allow_list::{ALLOW_LIST, AllowList};
+use crate::gate::files;
 use crate::gate::linters::Linter;
 use crate::gate::{Finding, check};
 
@@ -34,20 +35,22 @@ pub struct Gate {
 
 impl Gate {
     pub fn execute(self) -> Result<ExitCode> {
-        let mut output = io::stdout().lock();
+        let mut output = BufWriter::new(io::stdout().lock());
         if let Some(linter) = self.print {
             output.write_all(linter.configuration().as_bytes())?;
+            output.flush()?;
             return Ok(ExitCode::SUCCESS);
         }
         let allowed = AllowList::new(&self.allow)?;
         let (mut sources, mut uses, mut unread) = (0, 0, 0);
         let mut seen = std::collections::HashSet::new();
         for root in &self.paths {
-            for path in files::under(root)?
+            let files = files::visit_under(root, |path| findings(path, &allowed))?;
+            for (path, findings) in files
                 .into_iter()
-                .filter(|path| seen.insert(path.clone()))
+                .filter(|(path, _)| seen.insert(path.clone()))
             {
-                match findings(&path, &allowed) {
+                match findings {
                     Ok(None) if path == *root => say!(
                         "tickline: skipped {}: the gate does not know its language",
                         path.display()
@@ -67,7 +70,11 @@ impl Gate {
                 }
             }
         }
-        ensure!(unread == 0, "{unread} of the files could not be checked");
+        output.flush()?;
+        ensure!(
+            unread == 0,
+            "{unread} of the files could not be checked\nhelp: to pass over one, list it in {ALLOW_LIST}"
+        );
         // A gate that is pointed at the wrong folder must not pass.
         ensure!(
             sources > 0,
@@ -87,12 +94,15 @@ impl Gate {
 
 /// `None` if the file is not source code.
 fn findings(path: &Path, allowed: &AllowList) -> Result<Option<Vec<Finding>>> {
-    let Some(source) = files::read(path).transpose() else {
-        return Ok(None);
-    };
-    if allowed.allows(path)? {
+    let checked = files::language_of(path).and_then(|language| {
+        let check = |language| Ok(check(&files::read_text(path)?, language));
+        language.map(check).transpose()
+    });
+    let is_clean = checked
+        .as_ref()
+        .is_ok_and(|findings| findings.as_ref().is_none_or(Vec::is_empty));
+    if !is_clean && allowed.allows(path)? {
         return Ok(Some(Vec::new()));
     }
-    let (text, language) = source.with_context(|| format!("cannot check {}", path.display()))?;
-    Ok(Some(check(&text, language)))
+    checked.with_context(|| format!("cannot check {}", path.display()))
 }

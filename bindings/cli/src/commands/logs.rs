@@ -7,7 +7,7 @@ use tickline::shared::Directory;
 use tickline::text::format_date;
 
 use crate::arguments::Timeline;
-use crate::log::{Detached, Entry, Kind, Lines, Reader};
+use crate::log::{Detached, Entry, Kind, Line, Reader};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(50);
 
@@ -42,31 +42,32 @@ impl Logs {
         let mut printer = Printer {
             options: &self,
             timeline: &timeline,
-            programs: BTreeMap::new(),
-            shown: 0,
-            out: BufWriter::new(io::stdout().lock()),
+            outputs: BTreeMap::new(),
+            stamp: Stamp {
+                now_ns: None,
+                text: String::new(),
+                is_wanted: self.timestamps,
+            },
+            pending: Vec::new(),
+            out: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
         };
         printer.find_programs();
         if let Some(host) = self.host.as_ref().filter(|_| !self.follow) {
             ensure!(
-                printer.shown > 0,
+                printer.outputs.values().any(Option::is_some),
                 "no program has been detached on host {host:?}"
             );
         }
-        let mut lines = Lines::default();
         loop {
             let is_last_round = !self.follow || timeline.is_closed();
-            printer.print_new(&mut reader, &mut lines)?;
+            reader.read_until(|entry| printer.add(entry).map(|()| None::<()>))?;
+            printer.end_instant()?;
             if is_last_round {
-                break;
+                return Ok(printer.finish()?);
             }
             printer.out.flush()?;
             tickline::os::sleep(FOLLOW_PAUSE);
         }
-        lines
-            .unfinished()
-            .try_for_each(|line| printer.print(&line))?;
-        Ok(printer.out.flush()?)
     }
 
     fn shows(&self, program: &Detached) -> bool {
@@ -74,75 +75,119 @@ impl Logs {
     }
 }
 
+/// What one program has written.
+#[derive(Default)]
+struct Output {
+    host: String,
+    label: String,
+    line: Line,
+    /// Its lines of the present instant, as they will be printed.
+    text: Vec<u8>,
+    failure: Option<String>,
+}
+
+/// What the lines of an instant begin with.
+struct Stamp {
+    now_ns: Option<i64>,
+    text: String,
+    is_wanted: bool,
+}
+
+impl Stamp {
+    fn set(&mut self, now_ns: i64) {
+        self.now_ns = Some(now_ns);
+        if self.is_wanted {
+            self.text = format_date(now_ns.into()) + " ";
+        }
+    }
+
+    fn write(&self, label: &str, line: &[u8], out: &mut Vec<u8>) {
+        for part in [self.text.as_bytes(), label.as_bytes(), line, b"\n"] {
+            out.extend_from_slice(part);
+        }
+    }
+}
+
 struct Printer<'a> {
     options: &'a Logs,
     timeline: &'a Directory,
-    programs: BTreeMap<u32, Detached>,
-    /// How many of the programs are chosen.
-    shown: usize,
+    /// By rank. `None` for a program that is not chosen.
+    outputs: BTreeMap<u32, Option<Output>>,
+    stamp: Stamp,
+    /// The hosts and ranks of those that have written in the present instant.
+    pending: Vec<(String, u32)>,
     out: BufWriter<io::StdoutLock<'static>>,
 }
 
 impl Printer<'_> {
     fn find_programs(&mut self) {
-        self.programs.extend(Detached::all(self.timeline));
-        self.shown = self
-            .programs
+        let programs = Detached::all(self.timeline);
+        let shown = programs
             .values()
-            .filter(|p| self.options.shows(p))
+            .filter(|program| self.options.shows(program))
             .count();
+        for (rank, program) in programs {
+            let chosen = || self.options.shows(&program).then(Output::default);
+            if let Some(output) = self.outputs.entry(rank).or_insert_with(chosen) {
+                if shown > 1 {
+                    output.label = program.label() + " | ";
+                }
+                output.host = program.host;
+            }
+        }
     }
 
-    fn print_new(&mut self, reader: &mut Reader, lines: &mut Lines) -> io::Result<()> {
-        let mut instant: Vec<Entry> = Vec::new();
-        while let Some(entry) = reader.next()? {
-            if instant
-                .last()
-                .is_some_and(|last| last.now_ns != entry.now_ns)
-            {
-                self.print_instant(std::mem::take(&mut instant), lines)?;
-            }
-            if !self.programs.contains_key(&entry.rank) {
-                self.find_programs();
-            }
-            instant.push(entry);
+    fn add(&mut self, entry: Entry<'_>) -> io::Result<()> {
+        if self.stamp.now_ns != Some(entry.now_ns) {
+            self.end_instant()?;
+            self.stamp.set(entry.now_ns);
         }
-        self.print_instant(instant, lines)
+        if !self.outputs.contains_key(&entry.rank) {
+            self.find_programs();
+        }
+        let Some(output) = self.outputs.entry(entry.rank).or_default() else {
+            return Ok(());
+        };
+        if output.text.is_empty() {
+            self.pending.push((output.host.clone(), entry.rank));
+        }
+        match entry.kind {
+            Kind::Failure => output.failure = entry.describe_failure(self.timeline),
+            Kind::Line => self
+                .stamp
+                .write(&output.label, output.line.add(entry), &mut output.text),
+            Kind::Part => _ = output.line.add(entry),
+        }
+        Ok(())
     }
 
     /// Which relay wrote first within an instant is chance, so it must not show.
-    fn print_instant(&mut self, mut entries: Vec<Entry>, lines: &mut Lines) -> io::Result<()> {
-        entries.sort_by_key(|entry| {
-            let host = self.programs.get(&entry.rank).map(|program| &program.host);
-            (host, entry.rank, entry.kind == Kind::Failure)
-        });
-        for entry in entries {
-            match entry.kind {
-                Kind::Failure => self.print(&entry)?,
-                Kind::Line => self.print(lines.add(entry))?,
-                Kind::Part => _ = lines.add(entry),
+    fn end_instant(&mut self) -> io::Result<()> {
+        self.pending.sort();
+        for (_, rank) in self.pending.drain(..) {
+            let Some(Some(output)) = self.outputs.get_mut(&rank) else {
+                continue;
+            };
+            self.out.write_all(&output.text)?;
+            output.text.clear();
+            if let Some(failure) = output.failure.take() {
+                self.out.flush()?;
+                say!("{failure}");
             }
         }
         Ok(())
     }
 
-    fn print(&mut self, entry: &Entry) -> io::Result<()> {
-        let program = self.programs.get(&entry.rank);
-        let Some(program) = program.filter(|program| self.options.shows(program)) else {
-            return Ok(());
-        };
-        if entry.kind == Kind::Failure {
-            self.out.flush()?;
-            entry.tell_failure(self.timeline);
-            return Ok(());
+    /// Prints the lines that have no end.
+    fn finish(mut self) -> io::Result<()> {
+        let mut text = Vec::new();
+        for output in self.outputs.values().flatten() {
+            if let Some((now_ns, line)) = output.line.unfinished() {
+                self.stamp.set(now_ns);
+                self.stamp.write(&output.label, line, &mut text);
+            }
         }
-        if self.options.timestamps {
-            write!(self.out, "{} ", format_date(entry.now_ns.into()))?;
-        }
-        if self.shown > 1 {
-            write!(self.out, "{} | ", program.label())?;
-        }
-        self.out.write_all(&entry.text)?;
-        self.out.write_all(b"\n")
+        self.out.write_all(&text)?;
+        self.out.flush()
     }
 }

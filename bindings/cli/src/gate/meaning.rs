@@ -1,7 +1,8 @@
 //! Holds what a name stands for against the table.
 
 use super::language::Language;
-use super::rules::{self, Rule};
+use super::rules::Rule;
+use super::suspects::Suspects;
 
 /// What a name may stand for.
 pub struct Meaning<'a> {
@@ -14,8 +15,9 @@ impl Meaning<'_> {
     /// The name in the table that this is, and its rule. `arguments` counts those of a call.
     pub fn rule(
         &self,
+        suspects: &Suspects,
         language: Language,
-        arguments: Option<usize>,
+        arguments: Option<&dyn Fn() -> usize>,
     ) -> Option<(&'static str, &'static Rule)> {
         let separator = language.separator();
         // An import that this file cannot see, such as `use super::*`, may bring in `Instant`.
@@ -26,7 +28,7 @@ impl Meaning<'_> {
             ["node:", rest @ ..] => format!("node:{}", rest.join(separator)),
             path => path.join(separator),
         };
-        rules::names(language).find_map(|(entry, rule)| {
+        suspects.names.iter().find_map(|&(entry, rule)| {
             let (name, count) = match entry.split_once('(') {
                 Some((name, list)) => (name, Some(list.matches('_').count())),
                 None => (entry, None),
@@ -43,7 +45,8 @@ impl Meaning<'_> {
                     self.path.last() == Some(&method)
                         && path == format!("{owner}{separator}{method}")
                 });
-            (is_named && count.is_none_or(|count| arguments == Some(count))).then_some((name, rule))
+            (is_named && count.is_none_or(|count| arguments.is_some_and(|given| given() == count)))
+                .then_some((name, rule))
         })
     }
 }

@@ -1,5 +1,7 @@
 //! Finds the direct uses of real time in source code, without compiling it.
 
+pub mod allow_list;
+mod allowances;
 pub mod files;
 mod language;
 mod lexer;
@@ -7,18 +9,16 @@ pub mod linters;
 mod meaning;
 mod names;
 mod rules;
+mod suspects;
 mod tokens;
 
-use std::collections::HashSet;
-use std::ops::Range;
+use std::borrow::Cow;
 
 use language::Language;
 use names::Names;
 use rules::Rule;
+use suspects::Suspects;
 use tokens::Tokens;
-
-const ALLOW: &str = "tickline: allow";
-const ALLOW_FILE: &str = "tickline: allow-file";
 
 /// One use of real time.
 #[derive(Debug, PartialEq)]
@@ -29,41 +29,33 @@ pub struct Finding {
 
 /// The uses in `source` that no comment allows.
 pub fn check(source: &str, language: Language) -> Vec<Finding> {
-    let source = source.replace("\r\n", "\n").replace('\r', "\n");
-    let (tokens, comments) = lexer::read(&source, language);
-    let breaks: Vec<_> = source
-        .match_indices('\n')
-        .map(|(offset, _)| offset)
-        .collect();
-    let line_of = |offset: usize| breaks.partition_point(|&end| end < offset) + 1;
-
-    let mut allowed = HashSet::new();
-    for Range { start, end } in comments {
-        let comment = &source[start..end];
-        if comment.contains(ALLOW_FILE) {
-            return Vec::new();
-        } else if comment.contains(ALLOW) {
-            let before = source[..start].rsplit('\n').next().unwrap_or_default();
-            let after = source[end..].lines().next().unwrap_or_default();
-            // In JSX, a comment stands in braces.
-            let is_alone = matches!((before.trim(), after.trim()), ("", "") | ("{", "}"));
-            allowed.extend(line_of(start)..=line_of(end) + usize::from(is_alone));
-        }
+    let suspects = Suspects::in_source(source, language);
+    if suspects.names.is_empty() {
+        return Vec::new();
     }
-
-    let names = Names::of(&tokens, language);
-    let cues = rules::names(language).flat_map(|(_, rule)| rule.cues);
-    let words: HashSet<_> = (0..tokens.len())
-        .filter_map(|index| tokens.word(index))
-        .collect();
-    let cues: HashSet<_> = cues.copied().filter(|cue| words.contains(cue)).collect();
+    let source = match source.contains('\r') {
+        true => Cow::from(source.replace("\r\n", "\n").replace('\r', "\n")),
+        false => source.into(),
+    };
+    let (tokens, comments) = lexer::read(&source, language);
+    let breaks: Vec<_> = memchr::memchr_iter(b'\n', source.as_bytes()).collect();
+    let line_of = |offset: usize| breaks.partition_point(|&end| end < offset) + 1;
+    let Some(allowed) = allowances::allowed_lines(&source, comments, line_of) else {
+        return Vec::new();
+    };
+    let names = Names::of(&tokens, language, &suspects);
+    let methods = methods(&tokens, &suspects);
     let mut findings = Vec::from_iter((0..tokens.len()).filter_map(|index| {
-        tokens.word(index).filter(|_| !names.introduces(index))?;
-        let (name, rule) = match tokens.before(index) {
-            "." => method(&tokens, index, language, &cues),
-            "->" if language.is_c() => method(&tokens, index, language, &cues),
-            _ => function(&tokens, index, language, &names),
-        }?;
+        let word = tokens.word(index).filter(|_| !names.introduces(index))?;
+        let before = tokens.before(index);
+        let (name, rule) = if before == "." || (before == "->" && language.is_c()) {
+            let is_called = |(method, _): &Use| *method == word && tokens.code(index + 1) == "(";
+            methods.iter().copied().find(is_called)?
+        } else {
+            names
+                .may_lead_to_a_rule(word)
+                .then(|| function(&tokens, index, language, &names))??
+        };
         let line = line_of(tokens.all[index].offset);
         let message = format!("`{name}` {}", rule.advice());
         (!allowed.contains(&line)).then_some(Finding { line, message })
@@ -74,20 +66,20 @@ pub fn check(source: &str, language: Language) -> Vec<Finding> {
 
 type Use = (&'static str, &'static Rule);
 
-fn method(
-    tokens: &Tokens<'_>,
-    index: usize,
-    language: Language,
-    cues: &HashSet<&str>,
-) -> Option<Use> {
-    let called = tokens
-        .word(index)
-        .filter(|_| !cues.is_empty() && tokens.code(index + 1) == "(")?;
-    rules::names(language).find_map(|(name, rule)| {
-        let (_, method) = name.split_once('#')?;
-        (method == called && rule.cues.iter().any(|cue| cues.contains(cue)))
-            .then_some((method, rule))
-    })
+/// The methods that count in this file, since its code has one of their cues.
+fn methods(tokens: &Tokens<'_>, suspects: &Suspects) -> Vec<Use> {
+    let has_cue = |rule: &Rule| {
+        (0..tokens.len()).any(|index| {
+            tokens
+                .word(index)
+                .is_some_and(|word| rule.cues.contains(&word))
+        })
+    };
+    let methods = suspects
+        .names
+        .iter()
+        .filter_map(|&(name, rule)| Some((name.split_once('#')?.1, rule)));
+    methods.filter(|(_, rule)| has_cue(rule)).collect()
 }
 
 fn function<'a>(
@@ -108,10 +100,9 @@ fn function<'a>(
         Language::JavaScript { .. } => names::expression(tokens, index),
         _ => tokens.path(index, language.separator()),
     };
-    let arguments = match tokens.code(end) {
-        "(" => Some(tokens.items(end).len()),
-        _ => (before == "new" && language.is_javascript()).then_some(0),
-    };
+    let is_call = tokens.code(end) == "(";
+    let arguments = (is_call || (before == "new" && language.is_javascript()))
+        .then_some(|| if is_call { tokens.items(end).len() } else { 0 });
     // In C, so short a name is more often a variable than a pointer to the function.
     if language.is_c() && path.len() == 1 && arguments.is_none() {
         return None;
@@ -121,7 +112,11 @@ fn function<'a>(
     let meanings = meanings
         .iter()
         .filter(|meaning| language != Language::Python || !meaning.is_unbound);
-    meanings
-        .into_iter()
-        .find_map(|meaning| meaning.rule(language, arguments))
+    meanings.into_iter().find_map(|meaning| {
+        meaning.rule(
+            names.suspects,
+            language,
+            arguments.as_ref().map(|count| count as _),
+        )
+    })
 }

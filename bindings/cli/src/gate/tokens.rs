@@ -76,9 +76,11 @@ impl<'a> Tokens<'a> {
 
     /// The word or mark at `index`, or else nothing.
     pub fn code(&self, index: usize) -> &'a str {
-        self.word(index)
-            .or(self.of_kind(index, Kind::Mark))
-            .unwrap_or_default()
+        let token = self
+            .all
+            .get(index)
+            .filter(|token| token.kind != Kind::Value);
+        token.map_or("", |token| token.text)
     }
 
     pub fn before(&self, index: usize) -> &'a str {
@@ -93,10 +95,16 @@ impl<'a> Tokens<'a> {
         self.openers.get(inside).copied().flatten()
     }
 
+    /// The opening brackets that `index` is inside, from the innermost out.
+    pub fn brackets_around(&self, index: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.opener(index), |&inner| self.opener(inner))
+    }
+
     /// The innermost braces around `index`, or else the file.
     pub fn block(&self, index: usize) -> Range<usize> {
-        let mut around = std::iter::successors(self.opener(index), |&inner| self.opener(inner));
-        let brace = around.find(|&opener| self.code(opener) == "{");
+        let brace = self
+            .brackets_around(index)
+            .find(|&opener| self.code(opener) == "{");
         brace.map_or(0..self.len(), |brace| brace..self.closer(brace))
     }
 
@@ -113,9 +121,14 @@ impl<'a> Tokens<'a> {
 
     /// Where each item of the list in the bracket at `opener` starts.
     pub fn items(&self, opener: usize) -> Vec<usize> {
-        let starts = (opener + 1..self.closer(opener)).filter(|&index| {
-            index == opener + 1 || (self.before(index) == "," && self.opener(index) == Some(opener))
-        });
-        starts.collect()
+        let (mut starts, mut index) = (Vec::new(), opener + 1);
+        while index < self.closer(opener) {
+            if index == opener + 1 || self.before(index) == "," {
+                starts.push(index);
+            }
+            let opens = matches!(self.code(index), "(" | "[" | "{");
+            index = if opens { self.closer(index) } else { index } + 1;
+        }
+        starts
     }
 }

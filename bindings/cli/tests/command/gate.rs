@@ -150,22 +150,88 @@ fn what_cannot_be_checked_is_an_error_and_not_a_pass() {
 }
 
 #[test]
-fn broken_source_never_crashes_it() {
-    let mut rng = tickline::Rng::new(8);
+fn an_allow_list_may_be_saved_on_windows() {
+    let list = "\u{feff}./a.py\r\nb.py\r\n";
+    let wide = list.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for list in [list.into(), wide] {
+        let files = [
+            (".tickline-allow", list),
+            ("a.py", Vec::from(USE)),
+            ("c.py", USE.into()),
+        ];
+        assert_eq!(places(&with_files(&files), "gate"), ["c.py:2"]);
+    }
+}
+
+#[rustfmt::skip]
+const PIECES: [&str; 40] = [
+    "\"", "'", "`", "${", "{", "}", "(", ")", "[", "]", "<", ">", "</", "/>", "/", "/*", "*/", "//",
+    "#", "\\", "\n", "\r", "r#\"", "R\"(", "f'", "\"\"\"", "::", ".", ",", ";", "=", "=>", ":", "é", "𝄞",
+    " as ", "use ", "import ", "const ", "using ",
+];
+
+/// A sample, with pieces of syntax and of itself put in at random.
+fn break_up(source: &str, rng: &mut tickline::Rng) -> String {
+    let mut below = |limit: usize| rng.next_u32() as usize % limit;
+    let (whole, mut letters) = (
+        Vec::from_iter(source.chars()),
+        Vec::from_iter(source.chars()),
+    );
+    for _ in 0..=below(12) {
+        let start = below(letters.len() + 1);
+        let end = letters.len().min(start + below(4) * below(4) * below(40));
+        let piece: Vec<_> = match below(3) {
+            0 => whole
+                .iter()
+                .skip(below(whole.len()))
+                .take(below(60))
+                .copied()
+                .collect(),
+            _ => PIECES[below(PIECES.len())].chars().collect(),
+        };
+        letters.splice(start..end, piece);
+    }
+    String::from_iter(letters)
+}
+
+/// A file is passed over for lack of certain words, so a comment that has them all must not matter.
+#[test]
+fn broken_source_is_read_the_same_whatever_a_comment_says() {
+    let scale: u64 = std::env::var("FUZZ_SCALE").map_or(1, |scale| scale.parse().unwrap());
+    for seed in 0..scale {
+        let mut rng = tickline::Rng::new(seed);
+        let (plain, wordy) = (Sandbox::new(), Sandbox::new());
+        for (name, source) in samples() {
+            let words = source.replace(
+                |letter: char| !letter.is_alphanumeric() && letter != '_',
+                " ",
+            );
+            let mark = if name.ends_with(".py") { "#" } else { "//" };
+            for round in 0..100 {
+                let (name, broken) = (format!("{round}{name}"), break_up(&source, &mut rng));
+                fs::write(plain.path(&name), format!("{mark}\n{broken}")).unwrap();
+                fs::write(wordy.path(&name), format!("{mark}{words}\n{broken}")).unwrap();
+            }
+        }
+        let found = places(&plain, "gate");
+        assert!(found.len() > 1_000);
+        assert!(found == places(&wordy, "gate"), "seed {seed}");
+    }
+}
+
+#[test]
+fn deep_nesting_and_circles_of_aliases_come_to_an_end() {
+    let circle = "var a=b.x,q;var a=c.x;var a=Date.x;var b=a.x;var b=c.y;var c=a.y;var c=b.y;a();";
     let mut files = Vec::new();
     for (name, source) in samples() {
-        let letters = Vec::from_iter(source.chars());
-        let mut place = || rng.next_u32() as usize % letters.len();
-        for round in 0..200 {
-            let pieces = [
-                &letters[..place()],
-                &letters[place()..],
-                &letters[..place()],
-            ];
-            files.push((format!("{round}{name}"), String::from_iter(pieces.concat())));
-        }
-        for (round, opening) in ["`${", "<a>{", "f'{", "{", "/*"].iter().enumerate() {
-            files.push((format!("deep{round}{name}"), opening.repeat(2_000)));
+        for (round, opening) in ["`${", "<a>{", "f'{", "{", "(", "/*", circle]
+            .iter()
+            .enumerate()
+        {
+            files.push((
+                format!("{round}{name}"),
+                source.clone() + &opening.repeat(500),
+            ));
         }
     }
     let files = Vec::from_iter(files.iter().map(|(name, text)| (&name[..], text)));

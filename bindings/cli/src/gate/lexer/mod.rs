@@ -14,8 +14,6 @@ use super::tokens::{Kind, Token, Tokens};
 /// Strings hold code that holds strings. Past this depth, the innermost is read as text.
 const DEEPEST: usize = 200;
 
-const LONG_MARKS: [&str; 9] = ["...", "::", "->", "=>", "?.", "==", "!=", "..", "<<"];
-
 /// The tokens of `source`, whose lines end in `\n`, and where its comments are.
 pub fn read(source: &str, language: Language) -> (Tokens<'_>, Vec<Range<usize>>) {
     let mut lexer = Lexer {
@@ -23,7 +21,7 @@ pub fn read(source: &str, language: Language) -> (Tokens<'_>, Vec<Range<usize>>)
         language,
         at: 0,
         depth: 0,
-        tokens: Vec::new(),
+        tokens: Vec::with_capacity(source.len() / 8),
         comments: Vec::new(),
         not_elements: HashSet::new(),
     };
@@ -74,8 +72,18 @@ impl<'a> Lexer<'a> {
         &rest[..length]
     }
 
+    /// `belongs` must take all bytes that are not ASCII, or none.
+    fn skip_bytes(&mut self, belongs: impl Fn(u8) -> bool) {
+        let rest = self.rest().bytes();
+        self.at += rest.take_while(|&byte| belongs(byte)).count();
+    }
+
     fn skip_to(&mut self, end: &str) {
-        self.at += self.rest().find(end).unwrap_or(self.rest().len());
+        let rest = self.rest();
+        let mut starts = memchr::memchr_iter(end.as_bytes()[0], rest.as_bytes());
+        self.at += starts
+            .find(|&at| rest[at..].starts_with(end))
+            .unwrap_or(rest.len());
     }
 
     fn skip_past(&mut self, end: &str) {
@@ -92,8 +100,11 @@ impl<'a> Lexer<'a> {
         let is_python = self.language == Language::Python;
         let mut brackets = 0_usize;
         loop {
+            self.skip_bytes(|byte| byte == b' ');
             let start = self.at;
-            if self.comment() || self.eat("\\\n") {
+            let may_be_skipped =
+                matches!(self.source.as_bytes().get(start), Some(b'/' | b'#' | b'\\'));
+            if may_be_skipped && (self.comment() || self.eat("\\\n")) {
                 continue;
             }
             let Some(letter) = self.next() else { return };
@@ -116,9 +127,14 @@ impl<'a> Lexer<'a> {
                         ')' | ']' | '}' => brackets = brackets.saturating_sub(1),
                         _ => {}
                     }
-                    let rest = &self.source[start..];
-                    let long = LONG_MARKS.iter().find(|mark| rest.starts_with(**mark));
-                    self.at = start + long.map_or(letter.len_utf8(), |mark| mark.len());
+                    self.at += match self.source.as_bytes()[start..] {
+                        [b'.', b'.', b'.', ..] => 2,
+                        [b'-' | b'=', b'>', ..]
+                        | [b'=' | b'!', b'=', ..]
+                        | [b'?' | b'.', b'.', ..] => 1,
+                        [b':', b':', ..] | [b'<', b'<', ..] => 1,
+                        _ => 0,
+                    };
                     let mark = &self.source[start..self.at];
                     self.push(Kind::Mark, if mark == "?." { "." } else { mark }, start);
                 }
@@ -148,6 +164,7 @@ impl<'a> Lexer<'a> {
         } else if !is_python && self.eat("/*") {
             let mut open = 1;
             while open > 0 {
+                self.skip_bytes(|byte| byte != b'*' && byte != b'/');
                 if self.eat("*/") {
                     open -= 1;
                 } else if self.language == Language::Rust && self.eat("/*") {
@@ -171,6 +188,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn word(&mut self, start: usize) {
+        self.skip_bytes(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         self.eat_while(is_in_word);
         let word = &self.source[start..self.at];
         if !self.prefixed_string(word) {

@@ -6,6 +6,9 @@ impl Lexer<'_> {
     /// Reads a string if `word`, just read, is the prefix of one.
     pub(super) fn prefixed_string(&mut self, word: &str) -> bool {
         let start = self.at;
+        if !self.rest().starts_with(['"', '\'', '#']) {
+            return false;
+        }
         let is_made_of = |letters: &str| word.chars().all(|letter| letters.contains(letter));
         let end = match self.language {
             Language::Python if word.len() <= 2 && is_made_of("bfrtuBFRTU") => {
@@ -51,6 +54,9 @@ impl Lexer<'_> {
         let has_fields = prefix.contains(['f', 'F', 't', 'T']);
         let has_named_escapes = has_fields && !prefix.contains(['r', 'R']);
         let end = loop {
+            self.skip_bytes(|byte| {
+                !matches!(byte, b'"' | b'\'' | b'`' | b'\\' | b'\n' | b'{' | b'$')
+            });
             let end = self.at;
             if self.eat(close) || (!spans_lines && self.rest().starts_with('\n')) {
                 break end;

@@ -95,7 +95,7 @@ fn variable<'a>(names: &mut Names<'a>, tokens: &Tokens<'a>, start: usize) {
         let meanings = names.meanings(&target, value, true);
         meanings
             .iter()
-            .any(|meaning| meaning.rule(names.language, None).is_some())
+            .any(|meaning| meaning.rule(names.suspects, names.language, None).is_some())
     };
     let target = (is_alias && (is_pattern || !is_reported())).then_some(target);
     pattern(names, tokens, start, target, &tokens.block(start));

@@ -5,20 +5,22 @@ mod javascript;
 mod python;
 mod rust;
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::language::Language;
 use super::meaning::Meaning;
 use super::rules::GLOBAL_OBJECTS;
+use super::suspects::Suspects;
 use super::tokens::Tokens;
 
 pub use javascript::expression;
 
 type Path<'a> = Vec<&'a str>;
 
-/// An alias may name an alias; a circle of them ends here.
-const LONGEST_CHAIN: usize = 8;
+/// An alias may name others, or itself. Following one name ends after this many.
+const MOST_ALIASES: usize = 64;
 
 struct Binding<'a> {
     /// `None` for the file's own variable, function or type.
@@ -26,9 +28,21 @@ struct Binding<'a> {
     scope: Range<usize>,
 }
 
+impl Binding<'_> {
+    fn leads_to(&self, words: &FxHashSet<&str>) -> bool {
+        let first = self.target.as_ref().and_then(|target| target.first());
+        first.is_some_and(|first| words.contains(first))
+    }
+}
+
 pub struct Names<'a> {
     language: Language,
-    bindings: HashMap<&'a str, Vec<Binding<'a>>>,
+    tokens: &'a Tokens<'a>,
+    pub suspects: &'a Suspects,
+    /// By name, and by the innermost bracket that holds the whole scope.
+    bindings: FxHashMap<(&'a str, Option<usize>), Vec<Binding<'a>>>,
+    /// The suspects' words, and the names that lead to one.
+    leads: FxHashSet<&'a str>,
     /// Modules whose every name is imported.
     globs: Vec<Path<'a>>,
     /// For each token, whether it only introduces a name, and so is no use of one.
@@ -36,10 +50,13 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn of(tokens: &Tokens<'a>, language: Language) -> Self {
+    pub fn of(tokens: &'a Tokens<'a>, language: Language, suspects: &'a Suspects) -> Self {
         let mut names = Self {
             language,
-            bindings: HashMap::new(),
+            tokens,
+            suspects,
+            bindings: FxHashMap::default(),
+            leads: suspects.words.iter().copied().chain(["node:"]).collect(),
             globs: Vec::new(),
             introduces: vec![false; tokens.len()],
         };
@@ -54,7 +71,28 @@ impl<'a> Names<'a> {
                 learn(&mut names, tokens, index);
             }
         }
+        names.spread_leads();
         names
+    }
+
+    /// An alias may stand before the name that it is for.
+    fn spread_leads(&mut self) {
+        for _ in 0..MOST_ALIASES {
+            let known = self.leads.len();
+            for ((name, _), bindings) in &self.bindings {
+                if bindings.iter().any(|binding| binding.leads_to(&self.leads)) {
+                    self.leads.insert(name);
+                }
+            }
+            if self.leads.len() == known {
+                return;
+            }
+        }
+    }
+
+    /// False spares a closer look at a name that starts with `word`.
+    pub fn may_lead_to_a_rule(&self, word: &str) -> bool {
+        self.leads.contains(word)
     }
 
     pub fn introduces(&self, index: usize) -> bool {
@@ -64,7 +102,8 @@ impl<'a> Names<'a> {
     /// What `path` may stand for at `index`. `is_called` tells a function from a variable of its name.
     pub fn meanings(&self, path: &[&'a str], index: usize, is_called: bool) -> Vec<Meaning<'a>> {
         let mut meanings = Vec::new();
-        self.expand(path, index, path.len() == 1 && !is_called, 0, &mut meanings);
+        let (is_bare, mut steps) = (path.len() == 1 && !is_called, 0..MOST_ALIASES);
+        self.expand(path, index, is_bare, &mut steps, &mut meanings);
         meanings
     }
 
@@ -73,15 +112,22 @@ impl<'a> Names<'a> {
         path: &[&'a str],
         index: usize,
         is_bare: bool,
-        step: usize,
+        steps: &mut Range<usize>,
         meanings: &mut Vec<Meaning<'a>>,
     ) {
-        let Some((&first, rest)) = path.split_first().filter(|_| step < LONGEST_CHAIN) else {
+        let Some((&first, rest)) = path.split_first().filter(|_| steps.next().is_some()) else {
             return;
         };
-        let all = self.bindings.get(first).into_iter().flatten();
-        let visible = all.filter(|binding| binding.scope.contains(&index));
-        let Some(innermost) = visible.clone().map(|binding| binding.scope.len()).min() else {
+        let is_visible = |binding: &&Binding| binding.scope.contains(&index);
+        let brackets = self.tokens.brackets_around(index).map(Some).chain([None]);
+        let mut around = brackets.filter_map(|bracket| self.bindings.get(&(first, bracket)));
+        let Some((visible, innermost)) = around.find_map(|all| {
+            let visible = all.iter().filter(is_visible);
+            Some((
+                visible.clone(),
+                visible.map(|binding| binding.scope.len()).min()?,
+            ))
+        }) else {
             let is_global_object = self.language.is_javascript() && GLOBAL_OBJECTS.contains(&first);
             let path = if is_global_object { rest } else { path };
             meanings.push(Meaning {
@@ -107,13 +153,20 @@ impl<'a> Names<'a> {
                     is_unbound: false,
                 });
             } else {
-                self.expand(&path, index, false, step + 1, meanings);
+                self.expand(&path, index, false, steps, meanings);
             }
         }
     }
 
     fn bind(&mut self, name: &'a str, target: Option<Path<'a>>, scope: Range<usize>) {
-        let bindings = self.bindings.entry(name).or_default();
+        let is_a_block =
+            self.tokens.code(scope.start) == "{" && self.tokens.closer(scope.start) == scope.end;
+        let bracket = if is_a_block {
+            Some(scope.start)
+        } else {
+            self.tokens.opener(scope.start)
+        };
+        let bindings = self.bindings.entry((name, bracket)).or_default();
         if !bindings
             .iter()
             .any(|known| known.scope == scope && known.target == target)
