@@ -93,11 +93,10 @@ def reports() -> None:
 
 def logs() -> None:
     output(TICKLINE, "create", "noisy")
+    burst = f"seq -f 'request %.0f was served' {LINES // 200}"
+    program = ["sh", "-c", f"for _ in $(seq 100); do {burst}; sleep 1; done"]
     for host in ["a", "b"]:
-        script = f"for _ in $(seq 100); do seq -f 'request %.0f was served' {LINES // 200}; sleep 1; done"
-        output(
-            TICKLINE, "run", "--timeline", "noisy", "--host", host, "-d", "--", "sh", "-c", script
-        )
+        output(TICKLINE, "run", "--timeline", "noisy", "--host", host, "--detach", "--", *program)
     output(TICKLINE, "advance", "noisy", "1h", "--stall-limit", "1m")
     commands = {
         "logs": [TICKLINE, "logs", "noisy"],

@@ -1,5 +1,6 @@
 """libc's reads, waits and timers, each called by a small C program."""
 
+import os
 import re
 import subprocess
 import time
@@ -120,19 +121,24 @@ def test_an_abandoned_wait_leaves_no_deadline(timeline, build, scenario, advance
     assert timeline.next_deadline() is None
 
 
-@pytest.mark.parametrize(
-    ("scenario", "log"),
-    [
-        ("condition_for_an_hour", ["3600 ETIMEDOUT"]),
-        ("short_socket_timeout", ["0.1 EAGAIN"]),
-        ("long_write_within_its_timeout", ["4 4194304", "4 same bytes: 1"]),
-    ],
-)
-def test_real_time_does_not_end_a_wait(timeline, build, scenario, log):
-    process = timeline.start_waiting(build("waits.c"), scenario)
-    time.sleep(1.2)
-    timeline("advance", "2h")
-    assert [next_line(process) for _ in log] == log
+def test_real_time_does_not_end_a_wait(timeline, build):
+    logs = {
+        "condition_for_an_hour": ["3600 ETIMEDOUT"],
+        "short_socket_timeout": ["0.1 EAGAIN"],
+        "long_write_within_its_timeout": ["4 4194304", "4 same bytes: 1"],
+    }
+    processes = {name: timeline.start_waiting(build("waits.c"), name) for name in logs}
+    # Only a person at a terminal is told why nothing happens.
+    ours, theirs = os.openpty()
+    sleep = [timeline.command.path, *timeline.launcher(""), "sleep", "60"]
+    with open(ours) as terminal, subprocess.Popen(sleep, stderr=theirs, **timeline.command.options):
+        os.close(theirs)
+        note = terminal.readline()
+        time.sleep(0.2)
+        timeline("advance", "2h")
+    assert "moves only on `tickline advance`" in note
+    for name, process in processes.items():
+        assert process.communicate() == ("".join(f"{line}\n" for line in logs[name]), "")
 
 
 def test_a_suspend_gives_a_periodic_timer_all_its_missed_periods_at_once(timeline, build):

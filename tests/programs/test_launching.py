@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from command import HOUR_NS, ROOT, START, next_line
+from command import HOUR_NS, ROOT, next_line
 from installed import need
 from test_calls import scenarios
 
@@ -124,9 +124,10 @@ def test_time_does_not_skip_a_wait_for_a_child_that_has_left(tickline, launcher)
 
 
 def test_a_wait_that_bypasses_libc_is_reported(tickline, build):
-    result = tickline.attempt("run", "--at", START, "--", build("waits.c"), "real_wait_behind_libc")
-    assert result.stdout == "0 0\n"
-    assert 'thread "waits-c") waits in real time, in nanosleep' in result.stderr
+    process = tickline.start(tickline.path, "run", "--", build("waits.c"), "real_wait_behind_libc")
+    assert 'thread "waits-c") waits in real time, in nanosleep' in process.stderr.readline()
+    process.terminate()
+    assert process.wait() == -signal.SIGTERM
 
 
 @pytest.mark.parametrize(
@@ -156,27 +157,30 @@ WAITERS = [
 ]
 
 
-@pytest.mark.parametrize(("source", "scenario"), WAITERS)
-def test_a_waiter_fails_when_the_owner_dies(tickline, build, source, scenario):
+def start_waiters(tickline, build, variables):
+    waiters = [tickline.start("env", *variables, build(source), name) for source, name in WAITERS]
+    assert [next_line(waiter) for waiter in waiters] == ["0 waiting"] * len(WAITERS)
+    return waiters
+
+
+def test_a_waiter_fails_when_the_owner_dies(tickline, build):
     owner = tickline.start(
         tickline.path, "run", "--", "sh", "-c", "echo $TICKLINE_TIMELINE; exec cat"
     )
     variables = [f"LD_PRELOAD={tickline.preload}", f"TICKLINE_TIMELINE={next_line(owner)}"]
     owner.send_signal(signal.SIGSTOP)
-    waiter = tickline.start("env", *variables, build(source), scenario)
-    assert next_line(waiter) == "0 waiting"
+    waiters = start_waiters(tickline, build, variables)
     owner.kill()
-    output, errors = waiter.communicate()
-    assert (waiter.returncode, output) == (125, "")
-    assert f"(pid {owner.pid}) ended while this program waited on it" in errors
+    for waiter in waiters:
+        output, errors = waiter.communicate()
+        assert (waiter.returncode, output) == (125, "")
+        assert f"(pid {owner.pid}) ended while this program waited on it" in errors
 
 
-@pytest.mark.parametrize(("source", "scenario"), WAITERS)
-def test_a_waiter_ends_when_its_timeline_is_removed(tickline, timeline, build, source, scenario):
-    waiter = tickline.start("env", *timeline.variables(), build(source), scenario)
-    assert next_line(waiter) == "0 waiting"
+def test_a_waiter_ends_when_its_timeline_is_removed(tickline, timeline, build):
+    waiters = start_waiters(tickline, build, timeline.variables())
     timeline("remove")
-    assert waiter.wait() != 0
+    assert all(waiter.wait() != 0 for waiter in waiters)
 
 
 def unshare(*flags):

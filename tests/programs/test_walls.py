@@ -1,8 +1,8 @@
 """Waits for a date, and programs that set it."""
 
 import ssl
-import subprocess
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -49,17 +49,18 @@ def test_a_live_wait_for_a_date_ends_when_a_step_brings_it_near(live, wait_until
     assert float(seconds) >= 0.3
 
 
-def test_a_live_wait_for_a_date_outlasts_a_step_back(live, wait_until):
+def test_a_live_wait_for_a_date_outlasts_a_step_back(live, build):
+    programs = [[build(source), name, str(START_SECONDS + 1)] for source, name in WAITS_FOR_A_DATE]
     # The wall all but stands still, so that the date cannot come before the step.
     live("clock", "drift", "-999000ppm")
     live("clock", "set", "2030-01-01T00:00:00.5Z")
-    process = live.start_waiting(*wait_until(1))
+    processes = [live.start_waiting(*program) for program in programs]
     live("clock", "jump", "-1h")
     live("clock", "drift", "0")
-    with pytest.raises(subprocess.TimeoutExpired):
-        process.wait(0.8)
+    time.sleep(0.8)
+    assert [process.poll() for process in processes] == [None] * len(programs)
     live("clock", "jump", "+2h")
-    assert next_line(process).endswith(" 0")
+    assert all(next_line(process).endswith(" 0") for process in processes)
 
 
 def cancel_on_set(build):

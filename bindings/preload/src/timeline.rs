@@ -3,12 +3,12 @@
 use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use core::sync::atomic::{AtomicI32, AtomicU8, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicUsize};
 
 use tickline_model::page::{self, Entrant, Identity, Member, Page, Seat};
 
 use crate::directory::{Directory, MAX_DIRECTORY_BYTES};
-use crate::{environment, kernel, signal};
+use crate::{environment, kernel, report, signal};
 
 const UNTRIED: u8 = 0;
 const JOINING: u8 = 1;
@@ -221,6 +221,20 @@ impl Timeline {
             claim()
         });
         claimed.unwrap_or_else(|| fail!("timeline {} has too many {what}", self.directory))
+    }
+
+    /// Says once why nothing happens, if that is because nobody is advancing. A timeline that has
+    /// an owner tells the owner instead.
+    pub fn hint_if_unattended(&self) {
+        static HAS_HINTED: AtomicBool = AtomicBool::new(false);
+        let header = &self.page.header;
+        let is_unattended = header.owner.get().is_none() && self.page.advancer().is_none();
+        if is_unattended && !HAS_HINTED.swap(true, Relaxed) {
+            report::hint(format_args!(
+                "it waits on timeline {}, which moves only on `tickline advance`",
+                self.directory
+            ));
+        }
     }
 
     /// Ends the process if time will never move again.

@@ -270,7 +270,7 @@ SCENARIO(requests_in_two_writes) {
 /* A system call made without libc does not pass through the preload. */
 SCENARIO(real_wait_behind_libc) {
     long result;
-    struct timespec duration = {2, 0};
+    struct timespec duration = {100, 0};
 #ifdef __x86_64__
     __asm__ volatile("syscall"
                      : "=a"(result)

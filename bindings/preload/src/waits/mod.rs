@@ -286,6 +286,9 @@ pub extern "C" fn on_signal(_: c_int, info: &siginfo_t, context: *mut c_void) {
         }
         if !wait.is_over() && !wait.timeline.is_live {
             wait.timeline.check_is_open();
+            if info.si_code == libc::SI_TIMER && !matches!(wait.alarm.get().due, Due::Real(_)) {
+                wait.timeline.hint_if_unattended();
+            }
         }
     }
     let Some(wait) = innermost else { return };
