@@ -1,4 +1,5 @@
-//! One step of a shared timeline, beside a Unix-socket round trip. All processes share one core.
+//! One step of a shared timeline, beside a Unix-socket round trip. All processes share one core,
+//! except where the output says otherwise.
 
 #[cfg(target_os = "linux")]
 fn main() {
@@ -13,10 +14,10 @@ mod linux {
     use std::io::{Read, Write};
     use std::os::fd::OwnedFd;
     use std::os::unix::net::UnixStream;
-    use std::process::Command;
+    use std::process::{Child, Command};
 
     use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
-    use tickline::{Goal, Scheduler, SpawnOptions, os};
+    use tickline::{Goal, Scheduler, SharedTimeline, SpawnOptions, os};
 
     const STEPS: i64 = 200;
     const ROUNDS: i64 = 60;
@@ -54,7 +55,40 @@ mod linux {
             Some("odd") => participate(1),
             Some("even") => participate(2),
             Some("echo") => echo(),
-            _ => measure(),
+            Some("spin") => loop {
+                std::hint::spin_loop();
+            },
+            _ => {
+                measure_beside_spinners();
+                measure();
+            }
+        }
+    }
+
+    fn start(clock: &Scheduler) -> (SharedTimeline, [Child; 2]) {
+        let (timeline, preload) = (clock.share().unwrap(), false);
+        let spawn = |host| timeline.spawn(&mut role(host), SpawnOptions { host, preload });
+        let participants = ["odd", "even"].map(|host| spawn(host).unwrap());
+        (timeline, participants)
+    }
+
+    /// The mean, since the best would leave out what is being measured.
+    fn measure_beside_spinners() {
+        let cores = std::thread::available_parallelism().unwrap().get();
+        for count in [0, cores] {
+            let spinners: Vec<_> = (0..count).map(|_| role("spin").spawn().unwrap()).collect();
+            let clock = Scheduler::new_virtual(0).unwrap();
+            let (timeline, participants) = start(&clock);
+            let advance_to = |time_ns| clock.advance_blocking(Goal::To(time_ns)).unwrap();
+            advance_to(0);
+            let step_us = time_each(10 * STEPS, || advance_to(10 * STEPS));
+            println!(
+                "a mean step on {cores} cores, beside {count} busy processes: {step_us:.1} us"
+            );
+            drop(timeline);
+            for mut child in spinners.into_iter().chain(participants) {
+                child.kill().and_then(|()| child.wait()).unwrap();
+            }
         }
     }
 
@@ -65,18 +99,7 @@ mod linux {
         let (mut socket, theirs) = UnixStream::pair().unwrap();
         let mut echo = role("echo").stdin(OwnedFd::from(theirs)).spawn().unwrap();
         let clock = Scheduler::new_virtual(0).unwrap();
-        let timeline = clock.share().unwrap();
-        let participants = ["odd", "even"].map(|host| {
-            timeline
-                .spawn(
-                    &mut role(host),
-                    SpawnOptions {
-                        host,
-                        preload: false,
-                    },
-                )
-                .unwrap()
-        });
+        let (timeline, participants) = start(&clock);
         let advance_by = |length_ns| {
             clock
                 .advance_blocking(Goal::To(clock.now_ns() + length_ns))

@@ -230,6 +230,13 @@ impl Blocker for Wait<'_, '_> {
         without_the_gil
     }
 
+    fn sole_descriptor(&self) -> Option<i32> {
+        match self.cause.watches {
+            [(fd, _)] => Some(*fd),
+            _ => None,
+        }
+    }
+
     fn watches_sockets(&self) -> bool {
         self.bell.is_some() && !self.cause.is_indoors
     }

@@ -9,8 +9,6 @@ mod linux;
 use std::net::SocketAddr;
 use std::path::Path;
 
-#[cfg(all(target_os = "linux", feature = "shared"))]
-pub(crate) use linux::children_of;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{Census, Sleeper, leads_to_timeline};
 use tickline_model::page::Page;
@@ -20,7 +18,8 @@ use crate::driver::{Manner, Observation};
 /// Which of the advancer's own sockets can show that an outside answer is due.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OwnSockets {
-    /// None on a private clock, where looking would cost more than the step; all on a shared one.
+    /// None on a private clock, where looking would cost more than the step. On a shared one, those
+    /// that threads on the clock wait for.
     #[default]
     Default,
     /// All that the process has.
@@ -29,6 +28,9 @@ pub enum OwnSockets {
     AllBesideOtherThreads,
     /// Those in this epoll descriptor. The process's other sockets are outside.
     InEpoll(i32),
+    /// Those that this epoll descriptor or a thread on the clock waits for. The process's other
+    /// sockets may serve participants, but what they ask for is not this clock's concern.
+    AwaitedIn(i32),
 }
 
 /// Who or what an observation is about.
@@ -72,6 +74,12 @@ impl Finding {
 
     pub const fn running(subject: Subject) -> Self {
         Self::new(Observation::Running, subject, "has been running")
+    }
+
+    #[cfg(target_os = "linux")]
+    const fn lingering(subject: Subject) -> Self {
+        let doing = "has been listening for more from outside";
+        Self::new(Observation::Lingering, subject, doing)
     }
 
     /// Keeps whichever stands more in time's way; of two awaited answers, the later.
@@ -121,6 +129,8 @@ pub(crate) struct Scope<'a> {
     pub own_sockets: OwnSockets,
     /// Descriptors that the advancer's process has spoken for, and whether each awaits an answer.
     pub exchanges: &'a [(i32, bool)],
+    /// The one descriptor that the advancer itself waits for, with a timeout.
+    pub sole_descriptor: Option<i32>,
     pub manner: Manner,
     pub stall_limit_ns: i64,
     pub now_ns: i64,

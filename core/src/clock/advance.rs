@@ -201,6 +201,10 @@ impl Advance {
         self.progress.observer.own_sockets = sockets;
     }
 
+    pub(super) fn set_sole_descriptor(&mut self, fd: Option<i32>) {
+        self.progress.observer.sole_descriptor = fd;
+    }
+
     /// For an advancer that steps while it holds an interpreter's lock.
     pub fn set_interpreter_lock(&mut self, lock: InterpreterLock) {
         self.progress.observer.interpreter_lock = lock;

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::pin::pin;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
@@ -37,6 +37,8 @@ struct Watch {
     parking: Option<Parking>,
     waker: Mutex<Waker>,
     outcome: AtomicU8,
+    /// For the watcher to fill with the epoll descriptor that the executor sleeps on.
+    epoll: Option<Arc<OnceLock<i32>>>,
 }
 
 thread_local! {
@@ -47,11 +49,6 @@ thread_local! {
 fn watch(_tid: i32, requests: &mpsc::Receiver<Arc<Watch>>) {
     #[cfg(target_os = "linux")]
     let mut executor = crate::census::Sleeper::new(_tid);
-    // A parked runtime may have I/O to collect, unless the kernel has let it sleep.
-    #[cfg(target_os = "linux")]
-    let mut is_asleep = || executor.is_asleep();
-    #[cfg(not(target_os = "linux"))]
-    let is_asleep = || true;
     #[cfg(all(target_os = "linux", feature = "tokio"))]
     let mut pool = crate::tokio::BlockingPool::new(_tid);
     #[cfg(all(target_os = "linux", feature = "tokio"))]
@@ -59,6 +56,11 @@ fn watch(_tid: i32, requests: &mpsc::Receiver<Arc<Watch>>) {
     #[cfg(not(all(target_os = "linux", feature = "tokio")))]
     let has_blocking_task = || false;
     for watch in requests {
+        // A parked runtime may have I/O to collect, unless the kernel has let it sleep.
+        #[cfg(target_os = "linux")]
+        let mut is_asleep = || executor.is_asleep();
+        #[cfg(not(target_os = "linux"))]
+        let is_asleep = || true;
         if !watch.pause.is_zero() {
             os::sleep(watch.pause);
         }
@@ -77,6 +79,10 @@ fn watch(_tid: i32, requests: &mpsc::Receiver<Arc<Watch>>) {
                 waited_ns => os::sleep(crate::driver::pause(waited_ns)),
             }
         };
+        #[cfg(target_os = "linux")]
+        if let Some(epoll) = watch.epoll.as_ref().filter(|_| outcome == SLEPT) {
+            executor.epoll().map(|fd| epoll.set(fd));
+        }
         watch.outcome.store(outcome, SeqCst);
         let waker = watch.waker.lock().clone();
         waker.wake();
@@ -101,7 +107,12 @@ fn hand_to_watcher(request: Arc<Watch>) -> Result<()> {
 }
 
 /// Lets the executor run for `pause`, and then until it has nothing to do.
-async fn settle(parking: Option<Parking>, pause: Duration, goal: Goal) -> Result<Own<'static>> {
+async fn settle(
+    parking: Option<Parking>,
+    pause: Duration,
+    goal: Goal,
+    epoll: Option<Arc<OnceLock<i32>>>,
+) -> Result<Own<'static>> {
     let waker =
         Mutex::new(std::future::poll_fn(|context| Poll::Ready(context.waker().clone())).await);
     let request = Arc::new(Watch {
@@ -109,6 +120,7 @@ async fn settle(parking: Option<Parking>, pause: Duration, goal: Goal) -> Result
         parking,
         waker,
         outcome: WATCHING.into(),
+        epoll,
     });
     hand_to_watcher(request.clone())?;
     std::future::poll_fn(|context| {
@@ -149,7 +161,7 @@ impl Advance {
         mut condition: impl FnMut() -> Option<T>,
     ) -> Result<Option<T>> {
         let parking = current_runtime()?;
-        let mut own = Own::Idle;
+        let (mut own, mut epoll) = (Own::Idle, Some(Arc::new(OnceLock::new())));
         loop {
             let pause = match self.step_with(own)? {
                 Step::Fire { token, deadline_ns } => {
@@ -164,7 +176,12 @@ impl Advance {
                 },
                 Step::Done => return Ok(None),
             };
-            own = settle(parking.clone(), pause, self.goal()).await?;
+            own = settle(parking.clone(), pause, self.goal(), epoll.clone()).await?;
+            // The process's other sockets may be those of other tests, each with its own clock.
+            let found = epoll.take_if(|epoll| epoll.get().is_some() || own == Own::Idle);
+            if let Some(&fd) = found.as_deref().and_then(OnceLock::get) {
+                self.watch_sockets(OwnSockets::AwaitedIn(fd));
+            }
         }
     }
 }

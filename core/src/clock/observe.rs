@@ -36,6 +36,7 @@ pub(super) struct Observer {
     thread: u64,
     manner: Manner,
     pub own_sockets: OwnSockets,
+    pub sole_descriptor: Option<i32>,
     pub interpreter_lock: InterpreterLock,
     /// The advancer has run code of its own since the census last looked.
     pub has_run: bool,
@@ -50,6 +51,7 @@ impl Observer {
             thread,
             manner,
             own_sockets,
+            sole_descriptor: None,
             interpreter_lock: NO_INTERPRETER_LOCK,
             has_run: true,
             stirs: None,
@@ -69,7 +71,10 @@ impl Observer {
     #[inline(always)]
     fn needs_census(&self, state: &State) -> bool {
         state.link.is_some()
-            || matches!(self.own_sockets, OwnSockets::All | OwnSockets::InEpoll(_))
+            || !matches!(
+                self.own_sockets,
+                OwnSockets::Default | OwnSockets::AllBesideOtherThreads
+            )
             || state.roster.doubtful(self.thread).next().is_some()
     }
 
@@ -121,6 +126,7 @@ impl Observer {
                 }
                 sockets => sockets,
             },
+            sole_descriptor: self.sole_descriptor,
             manner: self.manner,
             stall_limit_ns: state.stall_limit_ns,
             now_ns: state.timeline.now_ns(),
@@ -157,7 +163,7 @@ impl Observer {
         }
         // What ran may have sent the advancer something after it settled. It must settle again
         // after a look that found everything asleep.
-        let is_quiet = finding.observation == Observation::Idle;
+        let is_quiet = finding.observation <= Observation::Lingering;
         let settled_stirs = self.stirs.replace(if is_quiet { stirs } else { u64::MAX });
         if is_quiet && self.manner == Manner::Async && settled_stirs != Some(stirs) {
             let subject = Subject::Named("this process, with those that it talks to,".into());

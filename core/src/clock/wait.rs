@@ -38,7 +38,7 @@ pub trait Blocker {
     /// Blocks in real time, for at most `limit`. It may return early.
     fn block(&mut self, thread: &Thread, limit: Option<Duration>) {
         match limit {
-            Some(Duration::ZERO) => std::thread::yield_now(),
+            Some(Duration::ZERO) => crate::os::sleep(Duration::ZERO),
             limit => thread.parker().park(limit),
         }
     }
@@ -51,6 +51,11 @@ pub trait Blocker {
     /// Whether it waits on sockets, which may show that an outside answer is due.
     fn watches_sockets(&self) -> bool {
         false
+    }
+
+    /// The descriptor that it waits on, if there is only one.
+    fn sole_descriptor(&self) -> Option<i32> {
+        None
     }
 
     /// False for an event loop's wait, if the loop's main task has not run since its last.
@@ -274,6 +279,7 @@ impl Waiting<'_> {
                 skipper.set_interpreter_lock(blocker.interpreter_lock());
                 if blocker.watches_sockets() {
                     skipper.watch_sockets(OwnSockets::All);
+                    skipper.set_sole_descriptor(self.timer.and(blocker.sole_descriptor()));
                 }
             }
             scheduler.unlock(state);

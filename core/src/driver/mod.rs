@@ -66,6 +66,12 @@ pub enum Manner {
 pub(crate) enum Observation {
     /// Everything waits.
     Idle,
+    /// Everything waits, but an outside answer may be coming. The census says so only briefly.
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(dead_code, reason = "only the census sees it")
+    )]
+    Lingering,
     /// Everything else waits, but ran since the advancer last settled and may have sent it work.
     Stirred,
     /// An outside answer has been due since this real time.
@@ -308,6 +314,7 @@ impl Driver {
                 }
                 Action::Wait(pause(waited_ns))
             }
+            Observation::Lingering => self.when_lingering(times, real_ns),
             Observation::Awaiting { since_ns } => {
                 let waited_ns = self.waited_ns(Obstacle::Awaiting, real_ns);
                 if self.skips() {
@@ -346,6 +353,20 @@ impl Driver {
                 }
             }
         }
+    }
+
+    /// Now stands still, but nothing that can be done at this instant is put off.
+    fn when_lingering(&mut self, times: Times, real_ns: i64) -> Action {
+        let mut stops = [times.next_ns, self.limit_ns()].into_iter().flatten();
+        let leaps = matches!(self.goal, Goal::Suspend(_));
+        if self.goal == Goal::Settle || (!leaps && stops.any(|at_ns| at_ns <= times.now_ns)) {
+            return self.when_idle(times, || real_ns);
+        }
+        if self.owes_check() {
+            return Action::Check;
+        }
+        (self.checked, self.pace_offset_ns) = (false, None);
+        Action::Wait(pause(self.waited_ns(Obstacle::Awaiting, real_ns)))
     }
 
     fn when_spinning(&mut self, streak: u32, times: Times) -> Action {

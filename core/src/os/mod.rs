@@ -4,6 +4,8 @@
 
 #[cfg(all(target_os = "linux", feature = "shared"))]
 mod file_lock;
+#[cfg(target_os = "linux")]
+mod give_way;
 mod parker;
 #[cfg(target_os = "linux")]
 pub(crate) mod procfs;
@@ -13,6 +15,8 @@ mod readiness;
 pub(crate) mod socket_diag;
 mod thread;
 mod time;
+#[cfg(target_os = "linux")]
+pub(crate) mod tripwires;
 
 #[cfg(all(target_os = "linux", feature = "shared"))]
 pub(crate) use file_lock::FileLock;

@@ -19,9 +19,12 @@ pub fn real_date_ns() -> i64 {
     platform::real_date_ns()
 }
 
-/// Waits in real time. A zero wait only yields the processor. A signal may end it early.
+/// Waits in real time. A zero wait only lets others run. A signal may end it early.
 pub fn sleep(duration: Duration) {
     if duration.is_zero() {
+        #[cfg(target_os = "linux")]
+        super::give_way::give_way();
+        #[cfg(not(target_os = "linux"))]
         std::thread::yield_now();
     } else {
         platform::sleep(duration);

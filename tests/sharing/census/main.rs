@@ -2,9 +2,11 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::zombie_processes, reason = "closing the timeline ends them")]
 
+mod crowds;
 mod life;
 mod mishaps;
 mod obstacles;
+mod outside;
 mod requests;
 
 use std::io::Read;
@@ -56,6 +58,24 @@ impl Stage {
     fn skip_until_ended(&self, child: &mut Child) -> Result<()> {
         self.clock
             .advance_until_blocking(Some(48 * HOUR_NS), || child.try_wait().unwrap().map(drop))
+    }
+}
+
+/// A server that is not on the timeline.
+struct Outsider(Child);
+
+impl Outsider {
+    /// Also gives the address that it prints.
+    fn run(command: &mut Command) -> (Self, String) {
+        let mut server = command.spawn().unwrap();
+        let address = line(&mut server);
+        (Self(server), address)
+    }
+}
+
+impl Drop for Outsider {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
     }
 }
 

@@ -5,23 +5,6 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::*;
 
-/// A server that is not on the timeline, and takes 200 ms to answer.
-struct Outsider(Child);
-
-impl Outsider {
-    fn start() -> (Self, String) {
-        let mut server = actor("serve 200").spawn().unwrap();
-        let port = line(&mut server);
-        (Self(server), port)
-    }
-}
-
-impl Drop for Outsider {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).unwrap();
-    }
-}
-
 fn timeouts_between_participants(requests: usize, writes: usize) -> String {
     let stage = Stage::new();
     let port = line(&mut stage.spawn("serve 0"));
@@ -43,17 +26,18 @@ fn requests_sent_as_two_small_writes_never_time_out() {
 
 #[test]
 fn an_advance_waits_for_an_outside_answer_and_passes_an_idle_connection() {
-    let (stage, (_server, port)) = (Stage::new(), Outsider::start());
+    let (stage, (_server, port)) = (Stage::new(), Outsider::run(&mut actor("serve 200")));
     let mut client = stage.spawn(&format!("ask {port} 3 1"));
     stage.advance_to(3 * SECOND_NS).unwrap();
     assert_eq!(line(&mut client), "0 timeouts");
+    stage.advance_to(HOUR_NS).unwrap();
     assert_eq!(stage.timeline.status().held_by, None);
     assert!(!stage.timeline.status().ran_at_real_speed);
 }
 
 #[test]
 fn skipping_goes_at_real_speed_for_an_outside_answer() {
-    let (stage, (_server, port)) = (Stage::new(), Outsider::start());
+    let (stage, (_server, port)) = (Stage::new(), Outsider::run(&mut actor("serve 200")));
     let mut client = stage.spawn(&format!("ask {port} 3 1"));
     stage.skip_until_ended(&mut client).unwrap();
     assert_eq!(line(&mut client), "0 timeouts");
@@ -63,7 +47,7 @@ fn skipping_goes_at_real_speed_for_an_outside_answer() {
 
 #[test]
 fn an_outside_answer_that_never_comes_is_given_up_on() {
-    let (stage, (server, port)) = (Stage::new(), Outsider::start());
+    let (stage, (server, port)) = (Stage::new(), Outsider::run(&mut actor("serve 200")));
     signal(&server.0, libc::SIGSTOP);
     let mut client = stage.spawn(&format!("ask {port} 1 1"));
     stage.lose_patience();

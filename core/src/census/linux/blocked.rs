@@ -1,100 +1,156 @@
-//! What the call that a thread sleeps in means for time.
+//! What the call that a thread sleeps in means for time. Reads of sockets are left to `sockets`,
+//! which sees event loops too.
 
-use super::connections::Side;
-use super::roll::leads_to_timeline;
-use super::thread::{Call, Thread, children_of};
-use crate::census::{Finding, Scope, Subject};
-use crate::driver::{Manner, Observation};
-use crate::os::procfs::{self, Descriptor, DescriptorKind};
+use super::call::Call;
+use super::holders::Side;
+use super::{Census, Thread};
+use crate::census::{Finding, Scope};
+use crate::driver::Observation;
+use crate::os::procfs::{DescriptorKind, Protocol};
 use crate::os::real_ns;
-use crate::os::socket_diag::SocketDiag;
 
-/// The descriptor that `thread` is blocked on, if it is blocked on just one.
-pub fn descriptor_number(thread: &Thread) -> Option<i32> {
-    match thread.call {
-        Call::Read { fd } | Call::Write { fd } => Some(fd),
-        Call::PollOne { address } => procfs::peek(thread.pid, address).map(i32::from_ne_bytes),
-        _ => None,
+/// What one call means.
+enum Meaning {
+    /// Nothing, however long it lasts.
+    Nothing,
+    /// Nothing now, but that can change while the thread sleeps.
+    NothingYet,
+    Holds(Finding),
+}
+
+impl Census {
+    pub(super) fn judge_calls(&mut self, scope: &Scope<'_>) -> Finding {
+        let groups = self.roll.groups.iter();
+        let unjudged = groups.flat_map(|(&id, it)| it.unjudged.iter().map(move |&tid| (id, tid)));
+        let mut finding = Finding::IDLE;
+        for (id, tid) in unjudged.collect::<Vec<_>>() {
+            match self.judge_call(id, tid, scope).unwrap_or(Meaning::Nothing) {
+                Meaning::Holds(found) => finding.merge(found),
+                Meaning::NothingYet => {}
+                Meaning::Nothing => {
+                    let group = self.roll.groups.get_mut(&id);
+                    group.map(|group| group.unjudged.remove(&tid));
+                }
+            }
+        }
+        finding
     }
-}
 
-/// `None` means that the call will not matter however long it lasts.
-pub fn judge_wait_for_child(
-    thread: &Thread,
-    child: Option<i32>,
-    scope: &Scope<'_>,
-) -> Option<Finding> {
-    let children = child.map_or_else(|| children_of(thread.pid), |pid| vec![pid]);
-    let on_timeline = |sharing| {
-        children
-            .iter()
-            .any(|&child| leads_to_timeline(child, sharing))
-    };
-    let doing = "has been waiting for a child that is not on the timeline";
-    (!scope.sharing.is_some_and(on_timeline)).then(|| awaiting(thread, doing))
-}
-
-/// `None` means that the call will not matter however long it lasts. TCP is left to
-/// `connections`, which sees event loops too.
-pub fn judge_descriptor(
-    thread: &Thread,
-    descriptor: Descriptor,
-    scope: &Scope<'_>,
-    diag: Option<&mut SocketDiag>,
-    other_end: impl Fn(u64) -> Side,
-) -> Option<Finding> {
-    let writes = matches!(thread.call, Call::Write { .. });
-    let (side, peer) = match descriptor.kind {
-        DescriptorKind::Terminal if writes => (Side::Outside, None),
-        DescriptorKind::Terminal => {
-            return Some(Finding::new(
-                Observation::Held,
-                subject(thread),
-                "has been reading from a terminal",
-            ));
+    fn judge_call(&mut self, id: i32, tid: i32, scope: &Scope<'_>) -> Option<Meaning> {
+        let group = self.roll.groups.get_mut(&id)?;
+        let (is_own, thread) = (group.pid == self.roll.own_pid, group.threads.get_mut(&tid)?);
+        if let Some(sharing) = scope.sharing {
+            self.real_waits.note(thread, sharing.page);
         }
-        DescriptorKind::Pipe if writes => (other_end(descriptor.inode), None),
-        DescriptorKind::Socket => {
-            let diag = diag?;
-            let peer_inode = diag.unix(descriptor.inode)?.peer_inode;
-            (other_end(peer_inode), diag.unix(peer_inode))
-        }
-        _ => return None,
-    };
-    let unserved = |doing| Some(Finding::new(Observation::Unserved, subject(thread), doing));
-    let asks_a_server = peer.is_some_and(|peer| peer.is_named);
-    let is_unread = peer.is_some_and(|peer| peer.unread_bytes > 0);
-    match side {
-        Side::Advancer if writes => unserved("has been blocked writing to this process"),
-        Side::Advancer if asks_a_server && is_unread && scope.manner == Manner::Sync => {
-            unserved("has sent this process a request")
-        }
-        Side::Outside if writes => {
-            Some(awaiting(thread, "has been blocked writing to the outside"))
-        }
-        Side::Outside if asks_a_server && real_ns() - thread.since_ns < scope.stall_limit_ns => {
-            Some(awaiting(
-                thread,
-                "has been waiting for an answer from outside",
-            ))
-        }
-        _ => None,
+        let local = || scope.threads.iter().find(|local| local.tid == tid);
+        let holds = |observation, thread: &Thread, doing| {
+            Some(Meaning::Holds(Finding::new(
+                observation,
+                thread.subject(),
+                doing,
+            )))
+        };
+        let reads_a_terminal = match thread.call {
+            Call::Sleep { .. } if is_own && !local()?.owes_dispatch => {
+                return Some(Meaning::NothingYet);
+            }
+            Call::Sleep { .. } if is_own => {
+                return holds(Observation::Running, thread, "has had a timer to dispatch");
+            }
+            Call::Sleep { .. } => {
+                let runs = thread.naps();
+                return runs.then(|| Meaning::Holds(Finding::running(thread.subject())));
+            }
+            Call::Futex(_) if is_own && scope.has_interpreter_lock => {
+                let runs = local().is_some() && thread.queues_for_a_lock();
+                return runs.then(|| Meaning::Holds(Finding::running(thread.subject())));
+            }
+            Call::WaitForChild { pid } => return self.judge_wait_for_child(id, tid, pid, scope),
+            Call::Write { fd } => return self.judge_write(id, tid, fd, scope).map(Meaning::Holds),
+            // A Unix socket's listener has a full backlog.
+            Call::Connect { fd } => {
+                let is_unix = group.descriptors.table.protocol(fd) == Some(Protocol::Unix);
+                let is_recent = real_ns() - thread.since_ns < scope.stall_limit_ns;
+                let finding = awaiting(thread, "has been waiting to connect");
+                return (is_unix && is_recent).then_some(Meaning::Holds(finding));
+            }
+            call @ (Call::Read { .. } | Call::Poll { count: 1, .. }) => {
+                let awaited = call.awaited_descriptors(tid);
+                group.descriptors.table.describe(*awaited.first()?)?.kind
+                    == DescriptorKind::Terminal
+            }
+            Call::Hidden {
+                may_read_a_terminal,
+            } => may_read_a_terminal && group.descriptors.could_only_read_a_terminal(),
+            _ => false,
+        };
+        let doing = "has been reading from a terminal";
+        holds(Observation::Held, thread, doing).filter(|_| reads_a_terminal)
     }
-}
 
-pub fn subject(thread: &Thread) -> Subject {
-    Subject::Thread {
-        pid: thread.pid,
-        tid: thread.tid,
+    fn judge_wait_for_child(
+        &self,
+        id: i32,
+        tid: i32,
+        child: Option<i32>,
+        scope: &Scope<'_>,
+    ) -> Option<Meaning> {
+        let thread = self.roll.groups.get(&id)?.threads.get(&tid)?;
+        let is_on_timeline = scope.sharing.is_some_and(|sharing| match child {
+            Some(child) => self.roll.leads_to_timeline(child, sharing),
+            None => self.roll.has_child_on_timeline(thread.pid, sharing),
+        });
+        let doing = "has been waiting for a child that is not on the timeline";
+        // A child that is on it may yet `exec` a program that is not.
+        Some(match is_on_timeline {
+            true => Meaning::NothingYet,
+            false => Meaning::Holds(awaiting(thread, doing)),
+        })
+    }
+
+    fn judge_write(&mut self, id: i32, tid: i32, fd: i32, scope: &Scope<'_>) -> Option<Finding> {
+        let descriptor = self
+            .roll
+            .groups
+            .get_mut(&id)?
+            .descriptors
+            .table
+            .describe(fd)?;
+        let other_end = match descriptor.kind {
+            DescriptorKind::Terminal => None,
+            DescriptorKind::Pipe => Some(descriptor.inode),
+            DescriptorKind::Socket => Some(self.sockets.diag.unix(descriptor.inode)?.peer_inode),
+            DescriptorKind::Other => return None,
+        };
+        if self.holders.own.are_stale {
+            self.holders.scan_own(scope.own_sockets);
+        }
+        let group = self.roll.groups.get(&id)?;
+        let side = other_end.map_or(Side::Outside, |inode| {
+            let mut holders = self.holders.participants(inode).iter();
+            match self.holders.is_own(inode) {
+                true if group.pid == self.roll.own_pid => Side::Participant,
+                // Siblings share their output, so another holder proves nothing.
+                true => Side::Advancer,
+                false if holders.any(|&pid| pid != group.pid) => Side::Participant,
+                false if group.descriptors.holds_elsewhere(inode, fd) => Side::Participant,
+                false => Side::Outside,
+            }
+        });
+        let thread = group.threads.get(&tid)?;
+        match side {
+            Side::Participant => None,
+            Side::Advancer => Some(Finding::new(
+                Observation::Unserved,
+                thread.subject(),
+                "has been blocked writing to this process",
+            )),
+            Side::Outside => Some(awaiting(thread, "has been blocked writing to the outside")),
+        }
     }
 }
 
 fn awaiting(thread: &Thread, doing: &'static str) -> Finding {
-    Finding::new(
-        Observation::Awaiting {
-            since_ns: thread.since_ns,
-        },
-        subject(thread),
-        doing,
-    )
+    let since_ns = thread.since_ns;
+    Finding::new(Observation::Awaiting { since_ns }, thread.subject(), doing)
 }

@@ -1,33 +1,38 @@
 //! The kernel census.
 //!
-//! A look reads every group's processor time, then sees each thread asleep, then reads the times
-//! again. If nobody ran in between, nobody can have woken a thread that was already passed, so at
-//! the end of the look all were asleep at once.
+//! A look reads every group's processor time, then sees asleep each thread that could be awake, then
+//! reads the times again. If nobody ran in between, nobody can have woken a thread that was already
+//! passed, so at the end of the look all were asleep at once.
 
 mod blocked;
-mod connections;
+mod call;
 mod descriptors;
 mod group;
+mod holders;
+mod lineage;
+mod output;
+mod patience;
 mod real_waits;
+mod reports;
 mod roll;
+mod sockets;
 mod thread;
 
-use std::sync::atomic::Ordering::SeqCst;
-
-use connections::{Connections, Side};
-use descriptors::Descriptors;
-use group::{Group, Verdict};
+use group::{Group, Round, Unrest};
+use holders::Holders;
+pub use lineage::leads_to_timeline;
+use output::Outputs;
+use patience::Patience;
 use real_waits::RealWaits;
+use reports::Reports;
 use roll::Roll;
-pub use roll::leads_to_timeline;
+use sockets::{Found, Sockets, Survey};
 pub use thread::Sleeper;
-#[cfg(feature = "shared")]
-pub use thread::children_of;
-use thread::{Call, State};
+use thread::{State, Thread};
 
 use super::{Finding, OwnSockets, RealWait, Scope, Subject};
 use crate::driver::Observation;
-use crate::os::procfs::{ProcFile, number, words};
+use crate::os::procfs;
 
 /// A look starts again when processes or threads come or go; this often, before it reports them.
 const MOST_RESTARTS: usize = 8;
@@ -35,19 +40,21 @@ const MOST_RESTARTS: usize = 8;
 #[derive(Debug, Default)]
 pub struct Census {
     roll: Roll,
-    connections: Connections,
+    reports: Reports,
+    holders: Holders,
+    sockets: Sockets,
+    outputs: Outputs,
+    patience: Patience,
     real_waits: RealWaits,
-    own_descriptors: Option<Descriptors>,
-    epoll: Option<(i32, ProcFile)>,
-    /// Threads that have reported a spin at `spins_now_ns`, and their streaks.
-    spins: Vec<(i32, u32)>,
-    spins_now_ns: i64,
+    /// The group and the thread at which the last look ended.
+    last_awake: Option<(i32, i32)>,
     stirs: u64,
 }
 
 /// Why a look ended early.
 enum Break {
-    Restart,
+    /// With whoever caused it.
+    Restart(Subject),
     Found(Finding),
 }
 
@@ -63,352 +70,223 @@ impl Census {
     }
 
     pub fn look(&mut self, scope: &Scope<'_>) -> Finding {
-        if let Some(own) = &mut self.own_descriptors {
-            own.are_stale |= scope.advancer_ran;
-        }
-        let mut finding = self.read_reports(scope);
+        self.holders.own.are_stale |= scope.advancer_ran;
+        self.roll.has_advancer_run |= scope.advancer_ran;
+        self.roll.is_outdated |= scope.is_first;
+        let mut finding = self.reports.read(scope);
         if finding.observation == Observation::Held {
             return finding;
         }
+        procfs::take_shortage();
+        let mut found = self.try_look(scope);
         for _ in 0..MOST_RESTARTS {
-            match self.try_look(scope) {
-                Ok(found) | Err(Break::Found(found)) => {
-                    finding.merge(found);
-                    if finding.observation < Observation::Running {
-                        self.spins.clear();
-                    }
-                    return finding;
-                }
-                Err(Break::Restart) => self.stirs += 1,
+            if let Err(Break::Restart(_)) = found {
+                self.stirs += 1;
+                found = self.try_look(scope);
             }
         }
-        let subject = Subject::Named("a process that keeps starting others".into());
-        Finding::running(subject)
-    }
-
-    /// What processes and threads have said about themselves.
-    fn read_reports(&mut self, scope: &Scope<'_>) -> Finding {
-        let is_new_instant =
-            std::mem::replace(&mut self.spins_now_ns, scope.now_ns) != scope.now_ns;
-        let are_old = is_new_instant || scope.is_first;
-        if are_old {
-            self.spins.clear();
-        }
-        let mut spins: Vec<_> = scope
-            .threads
-            .iter()
-            .filter_map(|t| Some((t.tid, t.spin_streak?)))
-            .collect();
-        let mut finding = Finding::IDLE;
-        let members = scope.sharing.iter().flat_map(|sharing| {
-            let members = sharing.page.members().iter().enumerate();
-            members.filter(|(index, member)| *index != sharing.own_member && member.pid() != 0)
+        finding.merge(match found {
+            _ if procfs::take_shortage() => self.start_afresh(),
+            Ok(found) | Err(Break::Found(found)) => found,
+            Err(Break::Restart(subject)) => Finding::running(subject),
         });
-        for (_, member) in members {
-            let pid = member.pid();
-            if member.spin_tid.load(SeqCst) != 0 {
-                let spin = (
-                    member.spin_tid.swap(0, SeqCst),
-                    member.spin_streak.load(SeqCst),
-                );
-                spins.extend(Some(spin).filter(|_| !are_old));
-            }
-            let subject = || Subject::Thread { pid, tid: pid };
-            let is_alive = || member.identity().is_some_and(roll::is_alive);
-            if member.holds.load(SeqCst) > 0 && is_alive() {
-                finding.merge(Finding::new(Observation::Held, subject(), "has had a hold"));
-            } else if member.awaited.load(SeqCst) > 0 && is_alive() {
-                let awaiting = Observation::Awaiting {
-                    since_ns: member.awaited_since_ns.load(SeqCst),
-                };
-                finding.merge(Finding::new(
-                    awaiting,
-                    subject(),
-                    "has been waiting for an answer from outside",
-                ));
-            }
+        if finding.observation < Observation::Running {
+            self.reports.spins.clear();
         }
-        self.spins
-            .retain(|old| spins.iter().all(|new| new.0 != old.0));
-        self.spins.append(&mut spins);
         finding
     }
 
+    /// Any file that could not be opened may have hidden a thread, a child or a socket.
+    fn start_afresh(&mut self) -> Finding {
+        *self = Self {
+            real_waits: std::mem::take(&mut self.real_waits),
+            stirs: self.stirs + 1,
+            ..Self::default()
+        };
+        let subject = Subject::Named("this process".into());
+        let doing = "has been out of descriptors, and so unable to see the others,";
+        Finding::new(Observation::Running, subject, doing)
+    }
+
     fn try_look(&mut self, scope: &Scope<'_>) -> Result<Finding, Break> {
-        self.roll.call(scope);
-        if self.read_clocks().is_some() {
+        let spinners = self.reports.spins.clone();
+        let mut round = Round {
+            announced_value: scope.sharing.map(|it| it.page.announced_futex_value()),
+            spinners: &spinners,
+            spinning: None,
+            children: Vec::new(),
+        };
+        let found = self.examine_all(scope, &mut round);
+        let has_adopted = (scope.sharing).is_some_and(|it| self.roll.adopt(&round.children, it));
+        let finding = found?;
+        if let Some((pid, tid, streak)) = round.spinning {
+            let (spinning, subject) = (
+                Observation::Spinning { streak },
+                Subject::Thread { pid, tid },
+            );
+            let spin = Finding::new(spinning, subject, "has been spinning on the clock");
+            return (!has_adopted)
+                .then_some(spin)
+                .ok_or_else(|| Break::Restart(churn()));
+        }
+        if has_adopted {
+            return Err(Break::Restart(churn()));
+        }
+        if let Some(runner) = self.read_clocks() {
             self.stirs += 1;
+            return Ok(Finding::running(runner));
         }
-        if let Some(spin) = self.examine_threads(scope)? {
-            return Ok(spin);
+        let groups = self.roll.groups.values_mut();
+        groups.filter(|group| group.is_astir).for_each(Group::rest);
+        Ok(finding)
+    }
+
+    /// The part of a look that lies between the two readings of the clocks.
+    fn examine_all(&mut self, scope: &Scope<'_>, round: &mut Round<'_>) -> Result<Finding, Break> {
+        // While one thread works, a look costs the same however many others there are.
+        if let Some((id, tid)) = self.last_awake.take().filter(|_| !self.roll.is_outdated) {
+            self.visit(&[id], scope, |group| match group.threads.get_mut(&tid) {
+                Some(thread) => match thread.is_running() && round.spinners.is_empty() {
+                    true => Err(Unrest::Awake {
+                        tid,
+                        state: State::Running,
+                    }),
+                    false => Ok(()),
+                },
+                None => Ok(()),
+            })?;
         }
-        if let Some(sharing) = scope.sharing {
-            let threads = self
-                .roll
-                .groups
-                .values_mut()
-                .flat_map(|group| &mut group.threads);
-            threads.for_each(|thread| self.real_waits.note(thread, sharing.page));
+        let is_overdue = self.roll.call(scope);
+        self.stirs += u64::from(self.read_clocks().is_some());
+        self.roll.hear_announcements(scope);
+        let (mut astir, mut resting) = (Vec::new(), Vec::new());
+        for (&id, group) in &self.roll.groups {
+            [&mut resting, &mut astir][usize::from(group.is_astir)].push(id);
         }
-        let mut finding = self.survey_connections(scope)?;
-        finding.merge(self.judge_calls(scope));
-        match self.read_clocks() {
-            Some(runner) => {
-                self.stirs += 1;
-                Ok(Finding::running(runner))
+        self.visit(&astir, scope, |group| {
+            match is_overdue && group.is_replaced() {
+                true => Err(Unrest::Gone),
+                false => group.catch_up(round),
             }
-            None => Ok(finding),
+        })?;
+        // Sockets come before the other threads, so that what arrives meanwhile is seen to wake them.
+        let mut found = Found::NOTHING;
+        if round.spinning.is_none() {
+            found = self.survey_sockets(&astir, scope);
         }
+        self.visit(&astir, scope, |group| group.probe(round, !found.asked))?;
+        self.visit(&resting, scope, |group| group.probe(round, false))?;
+        let mut finding = found.finding;
+        if round.spinning.is_none() {
+            finding.merge(self.judge_calls(scope));
+            finding.merge(self.judge_outputs(scope));
+        }
+        if found.advancer_owes.observation > finding.observation {
+            // A thread that is not on the clock may be working on the answer.
+            let mut others = self.roll.other_own_threads().into_iter();
+            if others.any(|tid| !Sleeper::new(tid).is_asleep()) {
+                finding.merge(found.advancer_owes);
+            }
+        }
+        Ok(finding)
     }
 
     /// Names one of the groups that have run since the last reading.
     fn read_clocks(&mut self) -> Option<Subject> {
         let groups = self.roll.groups.values_mut();
         groups.fold(None, |runner, group| match group.read_clock() {
-            true => Some(blocked::subject(&group.threads[0])),
+            true => Some(group.subject()),
             false => runner,
         })
     }
 
-    /// Ends the look at the first thread that is awake, unless it only spins.
-    fn examine_threads(&mut self, scope: &Scope<'_>) -> Result<Option<Finding>, Break> {
-        let mut children = Vec::new();
-        let spin = std::cell::Cell::new(None);
-        let mut stop = None;
-        // Those that have run come first, since they are the likeliest to be running still.
-        let (mut groups, rested): (Vec<_>, Vec<_>) =
-            self.roll.groups.iter_mut().partition(|(_, g)| g.has_run);
-        groups.extend(rested);
-        for (&id, group) in groups {
-            let pid = group.pid;
-            let spins = |tid| {
-                let found = self.spins.iter().find(|spin| spin.0 == tid);
-                found
-                    .inspect(|&&(tid, streak)| spin.set(Some((pid, tid, streak))))
-                    .is_some()
-            };
-            match group.examine(spins, &mut children) {
-                Verdict::Asleep => {}
-                verdict => {
-                    stop = Some((id, pid, verdict));
-                    break;
-                }
-            }
-        }
-        let adopted = scope
-            .sharing
-            .is_some_and(|sharing| self.roll.adopt(&children, sharing));
-        match stop {
-            Some((id, pid, verdict)) => Err(self.stop_at(id, pid, verdict, scope)),
-            None if adopted => Err(Break::Restart),
-            None => Ok(spin.get().map(|(pid, tid, streak)| {
-                let doing = "has been spinning on the clock";
-                Finding::new(
-                    Observation::Spinning { streak },
-                    Subject::Thread { pid, tid },
-                    doing,
-                )
-            })),
-        }
-    }
-
-    fn stop_at(&mut self, id: i32, pid: i32, verdict: Verdict, scope: &Scope<'_>) -> Break {
-        let (tid, state) = match verdict {
-            Verdict::Awake { tid, state } => (tid, state),
-            Verdict::Gone => {
-                self.roll.remove(id);
-                if let Some(sharing) = scope.sharing.filter(|_| pid != self.roll.own_pid) {
-                    (sharing.page)
-                        .evict_where(|found| found.pid() == pid && !roll::is_alive(found));
-                }
-                return Break::Restart;
-            }
-            Verdict::Asleep | Verdict::Changed => return Break::Restart,
-        };
-        if scope
-            .sharing
-            .is_some_and(|sharing| self.roll.dismiss_if_stranger(pid, sharing))
-        {
-            return Break::Restart;
-        }
-        let subject = Subject::Thread { pid, tid };
-        Break::Found(match state {
-            State::Debugged => {
-                Finding::new(Observation::Held, subject, "has been stopped in a debugger")
-            }
-            State::Stopped => Finding::new(
-                Observation::Running,
-                subject,
-                "has been stopped by a signal",
-            ),
-            State::Unreadable => Finding::new(
-                Observation::Running,
-                subject,
-                "has been unreadable in /proc (is this process out of descriptors?)",
-            ),
-            _ => Finding::running(subject),
-        })
-    }
-
-    fn survey_connections(&mut self, scope: &Scope<'_>) -> Result<Finding, Break> {
-        if scope.sharing.is_none() && scope.own_sockets == OwnSockets::Default {
-            return Ok(Finding::IDLE);
-        }
-        let own_pid = self.roll.own_pid;
-        let own = self
-            .own_descriptors
-            .get_or_insert_with(|| Descriptors::new(own_pid));
-        for group in self
-            .roll
-            .groups
-            .values_mut()
-            .filter(|group| group.descriptors.are_stale)
-        {
-            if group.pid == own_pid {
-                (own.are_stale, group.descriptors.are_stale) = (true, false);
-            } else {
-                group.descriptors.scan(None);
-                self.connections.update(group.pid, &group.descriptors.open);
-            }
-        }
-        if own.are_stale || self.connections.has_discovered() {
-            own.scan(watched_descriptors(&mut self.epoll, scope.own_sockets));
-            self.connections.update(own_pid, &own.open);
-        }
-        let groups = &self.roll.groups;
-        let survey = self
-            .connections
-            .survey(scope, own_pid, |inode| side_of(inode, groups.values(), own));
-        self.stirs += u64::from(survey.advancer_received);
-        let mut finding = survey.finding;
-        if let Some(owed) = survey.advancer_owes {
-            // A thread that is not on the clock may be working on the answer.
-            let mut others = self.roll.other_own_threads().into_iter();
-            if others.any(|tid| !Sleeper::new(tid).is_asleep()) {
-                finding.merge(owed);
-            }
-        }
-        if survey.asked {
-            self.examine_threads(scope)?;
-        }
-        Ok(finding)
-    }
-
-    fn judge_calls(&mut self, scope: &Scope<'_>) -> Finding {
-        let own_pid = self.roll.own_pid;
-        let groups = self.roll.groups.iter();
-        let blocked: Vec<(i32, usize)> = groups
-            .flat_map(|(&id, group)| {
-                group
-                    .threads
-                    .iter()
-                    .enumerate()
-                    .map(move |(index, t)| (id, index, t.call))
-            })
-            .filter_map(|(id, index, call)| (call != Call::Other).then_some((id, index)))
-            .collect();
-        let mut finding = Finding::IDLE;
-        for (id, index) in blocked {
-            let found = self.judge_call(id, index, scope);
+    /// Ends the look at the first thread that is awake. All that have come or gone are dealt with
+    /// before it starts again, so that a crowd of them costs no more restarts than one.
+    fn visit(
+        &mut self,
+        ids: &[i32],
+        scope: &Scope<'_>,
+        mut examine: impl FnMut(&mut Group) -> Result<(), Unrest>,
+    ) -> Result<(), Break> {
+        let mut restart = Ok(());
+        for &id in ids {
             let Some(group) = self.roll.groups.get_mut(&id) else {
                 continue;
             };
-            match found {
-                Some(found) => finding.merge(found),
-                // Whether our own thread owes a dispatch can change while it sleeps.
-                None if group.pid == own_pid
-                    && matches!(group.threads[index].call, Call::Sleep { .. }) => {}
-                None => group.threads[index].call = Call::Other,
-            }
-        }
-        finding
-    }
-
-    fn judge_call(&mut self, id: i32, index: usize, scope: &Scope<'_>) -> Option<Finding> {
-        let own_pid = self.roll.own_pid;
-        let group = self.roll.groups.get_mut(&id)?;
-        if group.pid != own_pid && group.threads[index].naps() {
-            return Some(Finding::running(blocked::subject(&group.threads[index])));
-        }
-        let descriptor = blocked::descriptor_number(&group.threads[index])
-            .and_then(|fd| group.descriptors.get(fd));
-        let thread = &self.roll.groups[&id].threads[index];
-        let local = scope.threads.iter().find(|local| local.tid == thread.tid);
-        match thread.call {
-            Call::WaitForChild { pid } => blocked::judge_wait_for_child(thread, pid, scope),
-            Call::Sleep { .. } if local?.owes_dispatch => Some(Finding::new(
-                Observation::Running,
-                blocked::subject(thread),
-                "has had a timer to dispatch",
-            )),
-            Call::TimedFutex { .. } if local.is_some() && scope.has_interpreter_lock => thread
-                .queues_for_a_lock()
-                .then(|| Finding::running(blocked::subject(thread))),
-            _ => {
-                let descriptor = descriptor?;
-                let own = self
-                    .own_descriptors
-                    .get_or_insert_with(|| Descriptors::new(own_pid));
-                if own.are_stale {
-                    own.scan(None);
+            let Err(unrest) = examine(group) else {
+                continue;
+            };
+            restart = Err(Break::Restart(group.subject()));
+            let pid = group.pid;
+            match unrest {
+                Unrest::Changed => {}
+                Unrest::Gone => self.roll.bury(id, scope),
+                Unrest::Awake { .. } if self.roll.dismiss_if_stranger(pid, scope) => {}
+                Unrest::Awake { tid, state } => {
+                    self.last_awake = Some((id, tid));
+                    return Err(Break::Found(awake(Subject::Thread { pid, tid }, state)));
                 }
-                let others = || {
-                    self.roll
-                        .groups
-                        .values()
-                        .filter(|group| group.pid != thread.pid)
-                };
-                let other_end = |inode| match side_of(inode, others(), own) {
-                    Side::Advancer if thread.pid == own_pid => Side::Participant,
-                    // Siblings share their output, so another writer proves nothing.
-                    Side::Participant if own.has(inode) => Side::Advancer,
-                    Side::Outside
-                        if self.roll.groups[&id]
-                            .descriptors
-                            .holds_elsewhere(inode, descriptor.fd) =>
-                    {
-                        Side::Participant
-                    }
-                    side => side,
-                };
-                blocked::judge_descriptor(
-                    thread,
-                    descriptor,
-                    scope,
-                    self.connections.diag(),
-                    other_end,
-                )
             }
         }
+        restart
+    }
+
+    fn survey_sockets(&mut self, astir: &[i32], scope: &Scope<'_>) -> Found {
+        let own_pid = self.roll.own_pid;
+        let mut have_changed = std::mem::take(&mut self.roll.has_shrunk);
+        if have_changed {
+            self.forget_outputs();
+        }
+        for id in astir {
+            let Some(group) = self.roll.groups.get_mut(id) else {
+                continue;
+            };
+            self.holders.forget_waits(*id);
+            self.outputs.to_judge.insert(*id);
+            if group.pid == own_pid {
+                self.holders.own.are_stale |= std::mem::take(&mut group.descriptors.are_stale);
+            } else if group.descriptors.are_stale {
+                have_changed |= group.descriptors.scan(None);
+                self.sockets.update(group.pid, &group.descriptors);
+            }
+        }
+        if have_changed {
+            self.holders.index(&self.roll.groups);
+        }
+        if scope.sharing.is_none() && scope.own_sockets == OwnSockets::Default {
+            return Found::NOTHING;
+        }
+        // A thread that is not counted may have accepted a new connection.
+        if self.holders.own.are_stale || self.sockets.has_unmet() {
+            have_changed |= self.holders.scan_own(scope.own_sockets);
+            self.sockets.update(own_pid, &self.holders.own);
+        }
+        if have_changed {
+            self.sockets.forget_closed(&self.holders);
+        }
+        let mut survey = Survey {
+            scope,
+            groups: &self.roll.groups,
+            holders: &mut self.holders,
+            patience: &mut self.patience,
+            own_pid,
+            found: Found::NOTHING,
+        };
+        self.sockets.survey(&mut survey);
+        self.stirs += u64::from(survey.found.advancer_received);
+        survey.found
     }
 }
 
-fn side_of<'a>(inode: u64, mut groups: impl Iterator<Item = &'a Group>, own: &Descriptors) -> Side {
-    if groups.any(|group| group.descriptors.has(inode)) {
-        Side::Participant
-    } else if own.has(inode) {
-        Side::Advancer
-    } else {
-        Side::Outside
-    }
+fn churn() -> Subject {
+    Subject::Named("a process that keeps starting others".into())
 }
 
-/// The descriptors in the advancer's epoll, if only those count.
-fn watched_descriptors(
-    epoll: &mut Option<(i32, ProcFile)>,
-    sockets: OwnSockets,
-) -> Option<Vec<i32>> {
-    let OwnSockets::InEpoll(fd) = sockets else {
-        return None;
+fn awake(subject: Subject, state: State) -> Finding {
+    let (observation, doing) = match state {
+        State::Debugged => (Observation::Held, "has been stopped in a debugger"),
+        State::Stopped => (Observation::Running, "has been stopped by a signal"),
+        _ => return Finding::running(subject),
     };
-    epoll.take_if(|(known, _)| *known != fd);
-    let (_, info) =
-        epoll.get_or_insert_with(|| (fd, ProcFile::new(format!("/proc/self/fdinfo/{fd}"))));
-    let text = info.read_all().ok()?;
-    let lines = text.split(|&byte| byte == b'\n');
-    Some(
-        lines
-            .filter_map(|line| number(words(line.strip_prefix(b"tfd:")?).next()?))
-            .collect(),
-    )
+    Finding::new(observation, subject, doing)
 }

@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use tickline_model::page::{Page, Wake};
 
+use super::call::read_timespec_ns;
 use super::thread::Thread;
 use crate::census::RealWait;
-use crate::os::{self, procfs};
+use crate::os;
 
 /// A blocked system call that has a timeout.
 #[derive(Clone, Copy, Debug)]
@@ -75,10 +76,8 @@ impl RealWaits {
             members.any(|member| member.pid() == pid && member.preloaded.load(SeqCst) != 0)
         };
         let is_a_linked_copys = || {
-            let tv_nsec = call
-                .timespec
-                .and_then(|address| procfs::peek(pid, address + 8));
-            tv_nsec.is_some_and(|bytes| os::is_own_timeout(i64::from_ne_bytes(bytes)))
+            let timeout_ns = call.timespec.and_then(|at| read_timespec_ns(tid, at));
+            timeout_ns.is_some_and(|timeout_ns| os::is_own_timeout((timeout_ns % 1000) as i64))
         };
         let is_news = !is_the_preloads()
             && !self.seen.contains(&(pid, call.name))

@@ -3,76 +3,22 @@
 use once_cell::sync::Lazy;
 use rustix::io::Errno;
 
+use super::call::{Call, read_timespec_ns};
 use super::real_waits::TimedCall;
-use crate::os::procfs::{self, ProcFile, Stat, number, words};
+use crate::census::Subject;
+use crate::os::procfs::{self, ProcFile, Signals, Stat, number, words};
 use crate::os::real_ns;
 
 /// Parts of the names of kernel functions in which a thread waits for the program, not for a disk.
-const PLAIN_WAITS: [&str; 4] = ["futex", "poll", "select", "nanosleep"];
-
-/// The system calls whose arguments matter to the census.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Call {
-    Read {
-        fd: i32,
-    },
-    /// A `poll` of one descriptor, which is how libraries put a timeout on a read.
-    PollOne {
-        address: u64,
-    },
-    Write {
-        fd: i32,
-    },
-    /// `None` is any child.
-    WaitForChild {
-        pid: Option<i32>,
-    },
-    Sleep {
-        timespec: u64,
-    },
-    TimedFutex {
-        timespec: u64,
-    },
-    UntimedFutex,
-    Other,
-}
-
-impl Call {
-    /// Reads a `syscall` file: the call's number, then its arguments in hexadecimal.
-    fn parse(text: &[u8]) -> Option<(Self, Option<TimedCall>)> {
-        let mut fields = words(text);
-        let call: libc::c_long = number(fields.next()?)?;
-        let mut arguments = [0; 5];
-        for argument in &mut arguments {
-            let digits = std::str::from_utf8(fields.next()?.get(2..)?).ok()?;
-            *argument = u64::from_str_radix(digits, 16).ok()?;
-        }
-        let [first, second, third, fourth, _] = arguments;
-        let child = |pid: u64| Some(pid as i32).filter(|&pid| pid > 0);
-        let timed = TimedCall::of(call, &arguments);
-        let call = match call {
-            libc::SYS_read | libc::SYS_readv | libc::SYS_recvfrom | libc::SYS_recvmsg => {
-                Self::Read { fd: first as i32 }
-            }
-            libc::SYS_write | libc::SYS_writev | libc::SYS_sendto | libc::SYS_sendmsg => {
-                Self::Write { fd: first as i32 }
-            }
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_poll if second == 1 => Self::PollOne { address: first },
-            libc::SYS_ppoll if second == 1 => Self::PollOne { address: first },
-            libc::SYS_wait4 => Self::WaitForChild { pid: child(first) },
-            libc::SYS_waitid => Self::WaitForChild {
-                pid: child(second).filter(|_| first == u64::from(libc::P_PID)),
-            },
-            libc::SYS_nanosleep => Self::Sleep { timespec: first },
-            libc::SYS_clock_nanosleep => Self::Sleep { timespec: third },
-            libc::SYS_futex if fourth != 0 => Self::TimedFutex { timespec: fourth },
-            libc::SYS_futex => Self::UntimedFutex,
-            _ => Self::Other,
-        };
-        Some((call, timed))
-    }
-}
+const PLAIN_WAITS: [&str; 7] = [
+    "futex",
+    "ep_poll",
+    "do_epoll",
+    "poll_schedule",
+    "do_sys_poll",
+    "do_select",
+    "nanosleep",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
@@ -81,8 +27,14 @@ pub enum State {
     Stopped,
     Debugged,
     Asleep,
-    Unreadable,
     Gone,
+}
+
+/// What a thread has had of the processors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Usage {
+    cpu_ns: i64,
+    turns: u64,
 }
 
 #[derive(Debug)]
@@ -90,7 +42,7 @@ pub struct Thread {
     pub pid: i32,
     pub tid: i32,
     state: State,
-    /// What it sleeps in. The census sets this to `Other` once it knows that it does not matter.
+    /// What it was last seen asleep in.
     pub call: Call,
     /// The same call, if it has a timeout, until the census has looked at that.
     pub timed_call: Option<TimedCall>,
@@ -103,11 +55,16 @@ pub struct Thread {
     is_napping: bool,
     /// How long its naps have held time since it was seen in any other call.
     napped_ns: i128,
-    turns: Option<u64>,
+    usage: Option<Usage>,
+    /// Its usage when only `stat` said that it was asleep.
+    usage_in_doubt: Option<Option<Usage>>,
+    /// As it last fell asleep, once that has been asked.
+    blocked_signals: Option<u64>,
     /// `None` where the kernel will not show us the calls.
     syscall: Option<ProcFile>,
     schedstat: ProcFile,
     stat: ProcFile,
+    status: ProcFile,
     wchan: ProcFile,
     children: ProcFile,
 }
@@ -126,46 +83,77 @@ impl Thread {
             has_ended: false,
             is_napping: false,
             napped_ns: 0,
-            turns: None,
+            usage: None,
+            usage_in_doubt: None,
+            blocked_signals: None,
             syscall: Some(file("syscall")),
             schedstat: file("schedstat"),
             stat: file("stat"),
-            wchan: file("wchan"),
+            status: file("status"),
+            wchan: file("wchan").read_at_each_step(),
             children: file("children"),
         }
     }
 
-    pub fn examine(&mut self, may_have_run: bool) -> State {
-        let mut unchanged = self.state == State::Asleep;
-        if may_have_run {
-            let turns = self.count_turns();
-            unchanged &= turns.is_some() && turns == self.turns;
-            self.turns = turns;
+    pub fn subject(&self) -> Subject {
+        let (pid, tid) = (self.pid, self.tid);
+        Subject::Thread { pid, tid }
+    }
+
+    /// False from when it is known to have run until it is examined and found asleep.
+    pub fn seems_asleep(&self) -> bool {
+        self.state == State::Asleep
+    }
+
+    /// False proves nothing.
+    pub fn is_running(&mut self) -> bool {
+        self.read_call().is_err()
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.state == State::Gone
+    }
+
+    /// As [`Self::read_usage`] last found it.
+    pub fn cpu_ns(&self) -> i64 {
+        self.usage.map_or(0, |usage| usage.cpu_ns)
+    }
+
+    /// Finds out whether it has run, and gives the processor time that it has had since.
+    pub fn read_usage(&mut self) -> i64 {
+        let (before_ns, usage) = (self.cpu_ns(), self.current_usage());
+        if std::mem::replace(&mut self.usage, usage) != usage || usage.is_none() {
+            self.state = State::Running;
         }
-        if unchanged && self.wait_channel(|_| true) {
+        self.cpu_ns() - before_ns
+    }
+
+    fn current_usage(&mut self) -> Option<Usage> {
+        let mut buffer = [0; 96];
+        let mut fields = words(self.schedstat.read(&mut buffer).ok()?);
+        let (cpu_ns, turns) = (number(fields.next()?)?, number(fields.nth(1)?)?);
+        // A kernel that keeps no such figures gives zeroes.
+        (turns > 0).then_some(Usage { cpu_ns, turns })
+    }
+
+    /// Whether it has had no turn since its usage was read.
+    pub fn has_slept_on(&mut self) -> bool {
+        self.current_usage() == self.usage
+    }
+
+    /// If the thread has run since it was last examined, [`Self::read_usage`] must come first for
+    /// its call to be read anew.
+    pub fn examine(&mut self) -> State {
+        let (was_asleep, mut buffer) = (self.seems_asleep(), [0; 64]);
+        if was_asleep && self.wait_channel(&mut buffer).is_some() {
             return State::Asleep;
         }
-        // Reading `syscall` also finishes taking a thread off its queue, which `wchan` needs.
-        let mut call = self.read_call();
-        let is_a_plain_wait = |name: &str| PLAIN_WAITS.iter().any(|part| name.contains(part));
-        self.state = match call {
-            None => State::Running,
-            Some(_) if self.wait_channel(is_a_plain_wait) => State::Asleep,
-            // `stat` says "asleep" a moment before the thread leaves its processor, which `syscall`
-            // waits for. `syscall` still shows the call of a thread whose wake-up is on its way to
-            // another processor, which `stat` calls running. So both are read, in this order.
-            Some(_) => match self.read_state() {
-                State::Asleep => {
-                    call = self.read_call();
-                    call.map_or(State::Running, |_| State::Asleep)
-                }
-                state => state,
-            },
-        };
-        if let (State::Asleep, Some(call), false) = (self.state, call, unchanged) {
+        let found = self.find_call();
+        self.state = found.err().unwrap_or(State::Asleep);
+        if let (Ok(call), false) = (found, was_asleep) {
             (self.call, self.timed_call) = call;
             (self.since_ns, self.is_fresh) = (real_ns(), true);
-            self.is_napping = false;
+            (self.is_napping, self.blocked_signals) = (false, None);
             if !matches!(self.call, Call::Sleep { .. }) {
                 self.napped_ns = 0;
             }
@@ -173,75 +161,81 @@ impl Thread {
         self.state
     }
 
-    fn read_state(&mut self) -> State {
+    /// The call that it sleeps in, or else its state.
+    fn find_call(&mut self) -> Result<(Call, Option<TimedCall>), State> {
+        self.has_ended = false;
+        // Reading `syscall` also finishes taking a thread off its queue, which `wchan` needs.
+        let call = self.read_call()?;
+        let mut buffer = [0; 64];
+        let channel = self.wait_channel(&mut buffer);
+        let guessed = (Call::guess(channel.unwrap_or_default()), None);
+        if channel.is_some_and(|name| PLAIN_WAITS.iter().any(|part| name.contains(part))) {
+            return Ok(call.unwrap_or(guessed));
+        }
+        // `stat` says "asleep" a moment before the thread leaves its processor, which `syscall`
+        // waits for. `syscall` still shows the call of a thread whose wake-up is on its way to
+        // another processor, which `stat` calls running. So both are read, in this order.
         let state = Stat::read(&mut self.stat).map(|stat| stat.state);
         self.has_ended = state == Some(b'Z');
         match state {
-            Some(b'S' | b'Z') => State::Asleep,
-            Some(b'T') => State::Stopped,
-            Some(b't') => State::Debugged,
-            Some(b'X') | None => State::Gone,
-            Some(_) => State::Running,
+            Some(b'S' | b'Z') => {}
+            Some(b'T') => return Err(State::Stopped),
+            Some(b't') => return Err(State::Debugged),
+            Some(b'X') | None => return Err(State::Gone),
+            Some(_) => return Err(State::Running),
+        }
+        if let Some(call) = self.read_call()? {
+            return Ok(call);
+        }
+        // With neither of the other files to go by, it must be seen asleep twice.
+        let usage = self.current_usage();
+        match channel.is_some() || self.usage_in_doubt.replace(usage) == Some(usage) {
+            true => Ok(guessed),
+            false => Err(State::Running),
         }
     }
 
-    /// `None` if the thread is running.
-    fn read_call(&mut self) -> Option<(Call, Option<TimedCall>)> {
+    /// `None` if the kernel will not say.
+    fn read_call(&mut self) -> Result<Option<(Call, Option<TimedCall>)>, State> {
         let mut buffer = [0; 256];
-        let call = match self.syscall.as_mut().map(|file| file.read(&mut buffer)) {
-            Some(Ok(text)) if text.starts_with(b"running") => return None,
-            Some(Ok(text)) => Call::parse(text),
+        match self.syscall.as_mut().map(|file| file.read(&mut buffer)) {
+            Some(Ok(text)) if text.starts_with(b"running") => Err(State::Running),
+            Some(Ok(text)) => Ok(Some(Call::parse(text).unwrap_or((Call::Other, None)))),
             Some(Err(Errno::PERM | Errno::ACCESS)) => {
                 self.syscall = None;
-                None
+                Ok(None)
             }
-            _ => None,
-        };
-        Some(call.unwrap_or((Call::Other, None)))
+            _ => Ok(None),
+        }
     }
 
-    /// Whether the thread is blocked in a kernel function that `accepts` takes. This costs a third
-    /// of `stat`. Since Linux 5.16 `wchan` names a function only for a thread that is not running,
-    /// queued or being woken; its "0" proves nothing.
-    fn wait_channel(&mut self, accepts: impl Fn(&str) -> bool) -> bool {
+    /// The kernel function that the thread is blocked in. This costs half of `stat`. Since Linux
+    /// 5.16 `wchan` names one only for a thread that is not running, queued or being woken; its
+    /// "0" proves nothing.
+    fn wait_channel<'a>(&mut self, buffer: &'a mut [u8]) -> Option<&'a str> {
         static IS_EXACT: Lazy<bool> = Lazy::new(|| procfs::kernel_version() >= Some((5, 16)));
-        let mut buffer = [0; 64];
-        let name = IS_EXACT.then(|| std::str::from_utf8(self.wchan.read(&mut buffer).ok()?).ok());
-        name.flatten()
-            .is_some_and(|name| name.len() > 1 && accepts(name))
-    }
-
-    /// Whether it has had no turn since it was examined.
-    pub fn has_slept_on(&mut self) -> bool {
-        self.count_turns() == self.turns
-    }
-
-    pub fn is_gone(&self) -> bool {
-        self.state == State::Gone
-    }
-
-    /// How many times the thread has been given a processor.
-    fn count_turns(&mut self) -> Option<u64> {
-        let mut buffer = [0; 96];
-        number(words(self.schedstat.read(&mut buffer).ok()?).nth(2)?).filter(|&turns| turns > 0)
+        let name = IS_EXACT.then(|| self.wchan.read(buffer).ok())??;
+        std::str::from_utf8(name).ok().filter(|name| name.len() > 1)
     }
 
     pub fn children(&mut self) -> Vec<i32> {
-        words(&self.children.read_all().unwrap_or_default())
-            .filter_map(number)
-            .collect()
+        procfs::read_children(&mut self.children)
     }
 
-    fn read_timespec_ns(&self, address: u64) -> Option<i128> {
-        let bytes = procfs::peek::<16>(self.pid, address)?;
-        let field =
-            |at: usize| i128::from(i64::from_ne_bytes(std::array::from_fn(|i| bytes[at + i])));
-        Some(field(0) * 1_000_000_000 + field(8))
+    /// As they are now.
+    pub fn signals(&mut self) -> Option<Signals> {
+        let signals = Signals::read(&mut self.status);
+        self.blocked_signals = signals.map(|signals| signals.blocked);
+        signals
     }
 
-    /// Whether it is in a brief real sleep that is part of its work. Abseil, inside V8, takes those
-    /// on its way to a lock and to measure the processor. A thread that goes on taking them is
-    /// polling, and counts as asleep.
+    pub fn blocked_signals(&mut self) -> Option<u64> {
+        self.blocked_signals
+            .or_else(|| Some(self.signals()?.blocked))
+    }
+
+    /// Whether it is in a brief real sleep that is part of its work, such as the back-off on the
+    /// way to a lock. A thread that goes on taking them is polling, and counts as asleep.
     pub fn naps(&mut self) -> bool {
         const LONGEST_NAP_NS: i128 = 128_000_000;
         const LEAST_CHARGE_NS: i128 = 1_000_000;
@@ -252,9 +246,8 @@ impl Thread {
         if self.is_napping || self.napped_ns >= ALLOWANCE_NS {
             return self.is_napping;
         }
-        let nap_ns = self
-            .read_timespec_ns(timespec)
-            .filter(|nap_ns| (0..=LONGEST_NAP_NS).contains(nap_ns));
+        let nap_ns = read_timespec_ns(self.tid, timespec);
+        let nap_ns = nap_ns.filter(|nap_ns| (0..=LONGEST_NAP_NS).contains(nap_ns));
         // tickline's own threads sleep between their rounds.
         let nap_ns = nap_ns.filter(|&nap_ns| !crate::os::is_own_timeout(nap_ns as i64));
         // If it has run since, the length that was read may be anything.
@@ -269,26 +262,16 @@ impl Thread {
     /// interpreter lock does.
     pub fn queues_for_a_lock(&self) -> bool {
         const LONGEST_TURN_NS: i128 = 20_000_000;
-        let Call::TimedFutex { timespec } = self.call else {
+        let Call::Futex(futex) = self.call else {
             return false;
         };
-        self.read_timespec_ns(timespec).is_some_and(|end_ns| {
+        let end_ns = futex.timespec.and_then(|at| read_timespec_ns(self.tid, at));
+        end_ns.is_some_and(|end_ns| {
             [real_ns(), crate::os::real_date_ns()]
                 .iter()
                 .any(|&now_ns| (end_ns - i128::from(now_ns)).abs() < LONGEST_TURN_NS)
         })
     }
-}
-
-/// The children of every thread of `pid`.
-pub fn children_of(pid: i32) -> Vec<i32> {
-    let threads = ProcFile::new(format!("/proc/{pid}/task"))
-        .entries()
-        .unwrap_or_default();
-    threads
-        .into_iter()
-        .flat_map(|tid| Thread::new(pid, tid).children())
-        .collect()
 }
 
 /// Tells whether one thread of this process is asleep in the kernel.
@@ -301,16 +284,51 @@ impl Sleeper {
     }
 
     pub fn is_asleep(&mut self) -> bool {
-        self.0.examine(false) == State::Asleep
+        self.0.examine() == State::Asleep
+    }
+
+    /// The epoll descriptor that it is blocked on at this moment.
+    pub fn epoll(&mut self) -> Option<i32> {
+        match self.0.read_call() {
+            Ok(Some((Call::Epoll { fd }, _))) => Some(fd),
+            _ => None,
+        }
     }
 
     /// Whether the sleep that it was last seen in is a wait for a lock or a condition.
     pub fn waits_for_a_lock(&self) -> bool {
-        matches!(self.0.call, Call::TimedFutex { .. } | Call::UntimedFutex)
+        matches!(self.0.call, Call::Futex(_))
     }
 
     /// Whether the sleep that it was last seen in is a brief one, for an interpreter lock.
     pub fn queues_for_a_lock(&self) -> bool {
         self.0.queues_for_a_lock()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_wait_for_a_child_is_seen_where_yama_hides_the_call() {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "cat; :"]).stdin(Stdio::piped());
+        let mut shell = shell.spawn().unwrap();
+        let mut thread = Thread::new(shell.id() as i32, shell.id() as i32);
+        thread.syscall = None;
+        while thread.examine() != State::Asleep || thread.children().is_empty() {
+            thread.read_usage();
+            std::thread::yield_now();
+        }
+        if procfs::kernel_version() >= Some((5, 16)) {
+            assert_eq!(
+                thread.find_call().unwrap().0,
+                Call::WaitForChild { pid: None }
+            );
+        }
+        assert!(shell.wait().unwrap().success());
     }
 }

@@ -15,8 +15,7 @@ use rustix::process::{
     pidfd_send_signal, waitid,
 };
 
-use crate::census::children_of;
-use crate::os::procfs::{boottime_ns, is_alive};
+use crate::os::procfs::{boottime_ns, children_of, is_alive};
 use crate::os::{real_ns, sleep, wait_readable};
 use crate::shared::Exit;
 
