@@ -70,7 +70,7 @@ impl Advance {
         match step {
             Step::Check => return Ok("check"),
             Step::Done => return Ok("done"),
-            Step::Wait(Duration::ZERO) => py.detach(std::thread::yield_now),
+            Step::Wait(Duration::ZERO) => py.detach(|| tickline::os::sleep(Duration::ZERO)),
             Step::Wait(pause) if is_idle => {
                 py.detach(|| wait::poll(&[(selector, libc::POLLIN)], None, Some(pause)));
             }

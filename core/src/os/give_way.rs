@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 use std::num::NonZeroU64;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use rustix::thread::{current_timer_slack, set_current_timer_slack};
@@ -15,13 +16,14 @@ use super::time::platform;
 
 /// Less than any time slice.
 const LOSS_NS: i64 = 500_000;
-/// Trying a yield again may lose as much again, so it is put off for this many times the loss.
-const RESPITE: i64 = 50;
-const LONGEST_RESPITE_NS: i64 = 250_000_000;
+/// Trying a yield again may lose as much again, so it is put off for twice as long each time that it
+/// does. A loss may also be only a participant's own work, so each good yield earns some back.
+const RESPITE_NS: RangeInclusive<i64> = 1_000_000..=250_000_000;
 const BRIEF_SLEEP: Duration = Duration::from_micros(20);
 
 thread_local! {
     static SLEEPS_UNTIL_NS: Cell<i64> = const { Cell::new(0) };
+    static LAST_RESPITE_NS: Cell<i64> = const { Cell::new(0) };
 }
 
 pub fn give_way() {
@@ -35,8 +37,11 @@ pub fn give_way() {
         return;
     }
     std::thread::yield_now();
-    let lost_ns = real_ns() - start_ns;
-    if lost_ns >= LOSS_NS {
-        SLEEPS_UNTIL_NS.set(start_ns + lost_ns + (lost_ns * RESPITE).min(LONGEST_RESPITE_NS));
+    let (end_ns, last_ns) = (real_ns(), LAST_RESPITE_NS.get());
+    if end_ns - start_ns < LOSS_NS {
+        return LAST_RESPITE_NS.set(last_ns - last_ns / 16);
     }
+    let respite_ns = (2 * last_ns).clamp(*RESPITE_NS.start(), *RESPITE_NS.end());
+    LAST_RESPITE_NS.set(respite_ns);
+    SLEEPS_UNTIL_NS.set(end_ns + respite_ns);
 }
