@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { fork, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -66,6 +66,16 @@ test("advanceUntil a fetch ends at the instant of the answer", async (t) => {
     const response = await timeline.advanceUntil(fetch(url), { within: "1h" });
     assert.deepEqual([await response.text(), Date.now()], ["answer", START_MS + minutes * 60_000]);
   }
+});
+
+test("an advance waits for an outside server's answer to the advancer itself", async (t) => {
+  const server = fork(program("slow-server"), ["30"]);
+  t.after(() => server.kill());
+  const [url] = await once(server, "message");
+  const { clock } = shared(t);
+  const answeredAt = fetch(url).then(() => Date.now() - START_MS);
+  await clock.tickAsync(60_000);
+  assert.equal(await answeredAt, 0);
 });
 
 test("an unmodified program is preloaded, and skip moves time for it", async (t) => {

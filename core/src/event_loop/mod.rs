@@ -43,7 +43,7 @@ pub trait EventLoop {
 /// Which kinds of handle keep a loop alive.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Kinds {
-    /// A TCP connection.
+    /// A TCP connection, a UDP socket, or a Unix socket that is connected to a server.
     pub connection: bool,
     /// One by which another thread calls in: a worker, a message port or a native addon's.
     pub doorbell: bool,
@@ -166,10 +166,16 @@ impl LoopWatch {
         } else {
             Own::Idle
         };
-        let sockets = if !turn.skips || turn.is_shared {
+        let sockets = if !turn.skips && !turn.is_shared {
             OwnSockets::Default
         } else if has_workers && self.workers.are_all_ours() {
             OwnSockets::All
+        } else if turn.is_shared {
+            // Participants may talk to any of the process's sockets.
+            match event_loop.sockets() {
+                OwnSockets::InEpoll(fd) => OwnSockets::AwaitedIn(fd),
+                all => all,
+            }
         } else if kinds.connection {
             event_loop.sockets()
         } else {

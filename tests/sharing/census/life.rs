@@ -27,7 +27,7 @@ fn time_goes_on_whenever_a_participant_is_killed() {
 
 #[test]
 fn a_participant_can_advance_unless_another_process_is_advancing() {
-    let stage = Stage::new();
+    let stage = Stage::alone();
     let mut sleeper = stage.spawn("sleep");
     assert_eq!(
         line(&mut stage.spawn("advance")),
@@ -178,7 +178,7 @@ fn a_closed_clock_is_private_again_and_keeps_its_time_timers_and_walls() {
 
 #[test]
 fn a_clock_attached_in_the_advancers_own_process_keeps_law_2() {
-    let stage = Stage::new();
+    let stage = Stage::alone();
     let attached = Scheduler::attach_to(stage.timeline.path(), "").unwrap();
     let own = attached.clone();
     let sleeper = thread::spawn(move || {

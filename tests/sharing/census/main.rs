@@ -11,7 +11,7 @@ mod requests;
 
 use std::io::Read;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{RwLock, mpsc};
 use std::time::Duration;
 
 use tickline::{Goal, Notice, Result, SharedTimeline, SpawnOptions, VirtualClock};
@@ -28,16 +28,29 @@ struct Stage {
     clock: VirtualClock,
     timeline: SharedTimeline,
     notices: mpsc::Receiver<Notice>,
+    _turn: Box<dyn std::any::Any>,
 }
+
+static TURNS: RwLock<()> = RwLock::new(());
 
 impl Stage {
     fn new() -> Self {
+        Self::in_turn(Box::new(TURNS.read()))
+    }
+
+    /// For a test in which all of this process's threads count, as those of other tests would.
+    fn alone() -> Self {
+        Self::in_turn(Box::new(TURNS.write()))
+    }
+
+    fn in_turn(turn: Box<dyn std::any::Any>) -> Self {
         let (clock, (sender, notices)) = (VirtualClock::new(0), mpsc::channel());
         clock.on_notice(move |notice| drop(sender.send(notice.clone())));
         Self {
             timeline: clock.share().unwrap(),
             clock,
             notices,
+            _turn: turn,
         }
     }
 

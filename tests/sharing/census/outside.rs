@@ -61,6 +61,26 @@ fn a_query_over_udp_or_a_unix_socket_and_a_childs_output_are_awaited() {
     ]);
 }
 
+/// A thread other than the main one calls `exec`. Then the main thread ends, and a thread with
+/// brackets in its name asks through descriptor 0.
+#[test]
+fn so_is_the_request_of_a_process_that_is_hard_to_read() {
+    assert_answered("tcp", "odd", &["0.05 0"]);
+}
+
+#[test]
+fn a_preloaded_read_from_a_silent_child_is_given_up_on() {
+    let (stage, mut client) = (Stage::new(), python("asker.py"));
+    client.args(["child", "read", "silent", ""]);
+    let mut client = stage.timeline.spawn(&mut client, "api").unwrap();
+    // It is longer than the second after which the preload makes its call again.
+    stage.clock.set_stall_limit(Duration::from_millis(1500));
+    while let Err(error) = stage.advance_to(HOUR_NS) {
+        assert!(matches!(error, tickline::Error::Stalled(_)), "{error}");
+    }
+    assert_eq!(line(&mut client), "-timeout");
+}
+
 #[tokio::test]
 async fn a_request_made_for_another_timeline_in_this_process_does_not_hold_this_one() {
     use std::io::Write;

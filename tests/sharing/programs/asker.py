@@ -2,13 +2,18 @@
 
 It makes a request each second with a timeout of 30, and prints the answers. Then it listens to its
 idle connection for an hour. The transport `child` reads from a child that is not on the timeline.
+
+The style `read` waits for the one descriptor, and `loop` waits in an epoll. `odd` is `loop` in a
+process that is hard to read: see the end.
 """
 
 import contextlib
+import ctypes
 import os
 import select
 import socket
 import sys
+import threading
 import time
 
 transport, style, address, *requests = sys.argv[1:]
@@ -16,7 +21,7 @@ loop = select.epoll()
 
 
 def read(source, seconds):
-    if style == "loop":
+    if style != "read":
         ready = loop.poll(seconds)
     else:
         ready = select.select([source], [], [], seconds)[0]
@@ -28,7 +33,7 @@ def read(source, seconds):
 def connect():
     if transport == "child":
         source, sink = os.pipe()
-        script = f"sleep {address}; printf ok; read -r line"
+        script = ("" if address == "silent" else f"sleep {address}; printf ok; ") + "read -r line"
         variables = {"PATH": "/usr/bin:/bin", "TICKLINE_TIMELINE": ""}
         # Its input ends when this process does.
         streams = [(os.POSIX_SPAWN_DUP2, os.pipe()[0], 0), (os.POSIX_SPAWN_DUP2, sink, 1)]
@@ -47,20 +52,44 @@ def connect():
     return client.fileno(), client.send
 
 
-source, send = connect()
-loop.register(source, select.EPOLLIN)
-answers = []
-for request in requests:
-    send(request.encode())
-    answer = b""
-    try:
-        while len(answer) < 2:
-            answer += read(source, 30)
-    except TimeoutError:
-        answer += b"-timeout"
-    answers.append(answer.decode())
+def ask():
+    source, send = connect()
+    loop.register(source, select.EPOLLIN)
+    answers = []
+    for request in requests:
+        send(request.encode())
+        answer = b""
+        try:
+            while len(answer) < 2:
+                answer += read(source, 30)
+        except TimeoutError:
+            answer += b"-timeout"
+        answers.append(answer.decode())
+        time.sleep(1)
+    print(*answers, flush=True)
+    if transport != "child" or style == "loop":
+        with contextlib.suppress(TimeoutError):
+            read(source, 3600)
+    os._exit(0)
+
+
+def execute_again():
     time.sleep(1)
-print(*answers, flush=True)
-if transport != "child" or style == "loop":
-    with contextlib.suppress(TimeoutError):
-        read(source, 3600)
+    os.execv(sys.executable, [sys.executable, "-S", *sys.argv[:2], "odder", *sys.argv[3:]])
+
+
+def ask_through_standard_input():
+    libc.prctl(15, b") S 1 (\n")  # PR_SET_NAME
+    time.sleep(1)
+    os.close(0)
+    ask()
+
+
+libc = ctypes.CDLL(None)
+if style == "odd":
+    threading.Thread(target=execute_again).start()
+elif style == "odder":
+    threading.Thread(target=ask_through_standard_input).start()
+    libc.pthread_exit(None)
+else:
+    ask()

@@ -17,8 +17,10 @@ use crate::runtime::Runtime;
 /// From libuv's `uv_handle_type`.
 const UV_ASYNC: c_int = 1;
 const UV_IDLE: c_int = 6;
+const UV_NAMED_PIPE: c_int = 7;
 const UV_PROCESS: c_int = 10;
 const UV_TCP: c_int = 12;
+const UV_UDP: c_int = 15;
 
 /// The public fields that `uv_loop_t` has begun with throughout libuv 1.x.
 #[repr(C)]
@@ -123,6 +125,14 @@ impl<F: Fn()> event_loop::EventLoop for Seen<F> {
                     UV_PROCESS => kinds.child = true,
                     // One that listens is not readable.
                     UV_TCP => kinds.connection |= (runtime.uv_is_readable)(handle) != 0,
+                    UV_UDP => kinds.connection = true,
+                    // Only a server's end has a name.
+                    UV_NAMED_PIPE => {
+                        let (mut name, mut length) = ([0; 256], 256);
+                        let peer_name = runtime.uv_pipe_getpeername;
+                        let status = peer_name(handle, name.as_mut_ptr(), &mut length);
+                        kinds.connection |= status == 0 && name[..length].iter().any(|&it| it != 0);
+                    }
                     _ => {}
                 }
             }

@@ -72,7 +72,18 @@ impl Census {
                 let is_unix = group.descriptors.table.protocol(fd) == Some(Protocol::Unix);
                 let is_recent = real_ns() - thread.since_ns < scope.stall_limit_ns;
                 let finding = awaiting(thread, "has been waiting to connect");
-                return (is_unix && is_recent).then_some(Meaning::Holds(finding));
+                let is_outside = |&inode: &u64| {
+                    self.holders.participants(inode).is_empty() && !self.holders.is_own(inode)
+                };
+                let holds = is_unix
+                    && is_recent
+                    && self
+                        .sockets
+                        .diag
+                        .full_unix_listeners()
+                        .iter()
+                        .all(is_outside);
+                return holds.then_some(Meaning::Holds(finding));
             }
             call @ (Call::Read { .. } | Call::Poll { count: 1, .. }) => {
                 let awaited = call.awaited_descriptors(tid);

@@ -6,9 +6,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use tickline_model::page::Page;
+
 use super::call::Call;
 use super::descriptors::Descriptors;
-use super::thread::{State, Thread};
+use super::thread::{State, Thread, ticket_of};
 use crate::census::Subject;
 use crate::os::procfs::{self, DescriptorTable, ProcFile};
 
@@ -36,6 +38,7 @@ pub struct Group {
     tasks: Option<ProcFile>,
     /// A time at which the process lived, to tell a reused pid.
     seen_ns: i64,
+    pub may_be_replaced: bool,
     cpu_ns: Option<i64>,
     /// The times of its threads as last read, plus that of the threads which have ended.
     explained_ns: i64,
@@ -71,8 +74,7 @@ pub enum Unrest {
 
 /// What one look tells each group, and gathers from all.
 pub struct Round<'a> {
-    /// See `Page::announced_futex_value`.
-    pub announced_value: Option<u32>,
+    pub page: Option<&'a Page>,
     /// Running threads to pass over, each with its streak of spins.
     pub spinners: &'a [(i32, u32)],
     /// The process, thread and streak of one that was passed over.
@@ -96,6 +98,7 @@ impl Group {
             threads: [(tid, Thread::new(pid, tid))].into(),
             tasks: None,
             seen_ns: procfs::boottime_ns(),
+            may_be_replaced: false,
             cpu_ns: None,
             explained_ns: 0,
             is_astir: true,
@@ -135,7 +138,7 @@ impl Group {
     }
 
     /// Whether its pid has passed to another process.
-    pub fn is_replaced(&self) -> bool {
+    fn is_replaced(&self) -> bool {
         self.tasks.is_some() && !procfs::is_alive(self.pid, self.seen_ns)
     }
 
@@ -167,7 +170,11 @@ impl Group {
 
     /// Brings what is known of a group that is astir up to date.
     pub fn catch_up(&mut self, round: &mut Round<'_>) -> Result<(), Unrest> {
-        self.cpu_ns.ok_or(Unrest::Gone)?;
+        if self.cpu_ns.is_none()
+            || (std::mem::take(&mut self.may_be_replaced) && self.is_replaced())
+        {
+            return Err(Unrest::Gone);
+        }
         // These come first, since they are the likeliest to be running still.
         for tid in self.suspects.keys().copied().collect::<Vec<_>>() {
             self.read_usage(tid);
@@ -309,9 +316,10 @@ impl Group {
 
     fn note_new_sleep(&mut self, tid: i32, round: &mut Round<'_>) {
         let call = self.threads[&tid].call;
+        let announced_value = round.page.map(Page::announced_futex_value);
         let reach = match call {
             Call::Pause => Reach::Announcer,
-            Call::Futex(futex) if Some(futex.value) == round.announced_value => Reach::Announcer,
+            Call::Futex(futex) if Some(futex.value) == announced_value => Reach::Announcer,
             Call::Futex(futex) if futex.is_private() => {
                 self.is_all_astir |= futex.may_await_handlers();
                 Reach::OwnProcess
@@ -323,6 +331,10 @@ impl Group {
         let is_ours = tid != self.pid && matches!(call, Call::Poll { count: ..=2, .. });
         if reach == Reach::Anyone && !is_ours {
             self.descriptors.distrust();
+            let ticket = round.page.and_then(|page| ticket_of(tid, page));
+            self.threads
+                .entry(tid)
+                .and_modify(|thread| thread.note_ticket(ticket));
         }
         self.file(tid, reach);
         self.suspects.insert(tid, true);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::call::Call;
 use super::descriptors::{Descriptors, Wait};
 use super::group::Group;
+use super::thread::ticket_of;
 use crate::census::{OwnSockets, Scope};
 use crate::os::procfs::{DescriptorKind, DescriptorTable, ProcFile, epoll_interests};
 
@@ -130,8 +131,10 @@ impl Holders {
             attention = self.own_attention(inode, scope);
         }
         let has_slot = |tid| {
-            let mut slots = scope.sharing.iter().flat_map(|it| it.page.slots());
-            slots.any(|slot| slot.tid() == tid && slot.armed().is_some())
+            scope
+                .sharing
+                .and_then(|it| ticket_of(tid, it.page))
+                .is_some()
         };
         for (&id, group) in ids.iter().filter_map(|id| groups.get_key_value(id)) {
             for wait in self.waits(id, group) {

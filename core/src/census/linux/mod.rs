@@ -111,7 +111,7 @@ impl Census {
     fn try_look(&mut self, scope: &Scope<'_>) -> Result<Finding, Break> {
         let spinners = self.reports.spins.clone();
         let mut round = Round {
-            announced_value: scope.sharing.map(|it| it.page.announced_futex_value()),
+            page: scope.sharing.map(|sharing| sharing.page),
             spinners: &spinners,
             spinning: None,
             children: Vec::new(),
@@ -160,15 +160,11 @@ impl Census {
         self.stirs += u64::from(self.read_clocks().is_some());
         self.roll.hear_announcements(scope);
         let (mut astir, mut resting) = (Vec::new(), Vec::new());
-        for (&id, group) in &self.roll.groups {
+        for (&id, group) in &mut self.roll.groups {
+            group.may_be_replaced |= is_overdue && group.is_astir;
             [&mut resting, &mut astir][usize::from(group.is_astir)].push(id);
         }
-        self.visit(&astir, scope, |group| {
-            match is_overdue && group.is_replaced() {
-                true => Err(Unrest::Gone),
-                false => group.catch_up(round),
-            }
-        })?;
+        self.visit(&astir, scope, |group| group.catch_up(round))?;
         // Sockets come before the other threads, so that what arrives meanwhile is seen to wake them.
         let mut found = Found::NOTHING;
         if round.spinning.is_none() {

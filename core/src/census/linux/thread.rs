@@ -2,6 +2,7 @@
 
 use once_cell::sync::Lazy;
 use rustix::io::Errno;
+use tickline_model::page::{Page, Wake};
 
 use super::call::{Call, read_timespec_ns};
 use super::real_waits::TimedCall;
@@ -48,6 +49,8 @@ pub struct Thread {
     pub timed_call: Option<TimedCall>,
     /// The real time at which it was first seen in that call.
     pub since_ns: i64,
+    /// The arming of its slot that it was last seen to wait for, and since what real time.
+    ticket: Option<(u64, i64)>,
     /// Set each time that the thread is seen asleep after running.
     pub is_fresh: bool,
     /// It is a main thread that has exited, and lingers for its process.
@@ -79,6 +82,7 @@ impl Thread {
             call: Call::Other,
             timed_call: None,
             since_ns: 0,
+            ticket: None,
             is_fresh: false,
             has_ended: false,
             is_napping: false,
@@ -218,6 +222,14 @@ impl Thread {
         std::str::from_utf8(name).ok().filter(|name| name.len() > 1)
     }
 
+    /// The preload wakes a wait now and then and makes its call again, which is no new wait.
+    pub fn note_ticket(&mut self, ticket: Option<u64>) {
+        if let Some((_, since_ns)) = self.ticket.filter(|old| Some(old.0) == ticket) {
+            self.since_ns = since_ns;
+        }
+        self.ticket = ticket.map(|ticket| (ticket, self.since_ns));
+    }
+
     pub fn children(&mut self) -> Vec<i32> {
         procfs::read_children(&mut self.children)
     }
@@ -272,6 +284,13 @@ impl Thread {
                 .any(|&now_ns| (end_ns - i128::from(now_ns)).abs() < LONGEST_TURN_NS)
         })
     }
+}
+
+/// Names the deadline that the preloaded thread `tid` waits for, if it has one.
+pub fn ticket_of(tid: i32, page: &Page) -> Option<u64> {
+    let slots = page.slots().iter();
+    let mut own = slots.filter(|slot| slot.tid() == tid && slot.wake() != Wake::Pipe);
+    own.find_map(|slot| Some(slot.armed()?.ticket))
 }
 
 /// Tells whether one thread of this process is asleep in the kernel.

@@ -62,6 +62,19 @@ impl SocketDiag {
         found
     }
 
+    /// The inodes of the listeners whose backlogs have no room.
+    pub fn full_unix_listeners(&mut self) -> Vec<u64> {
+        let mut found = Vec::new();
+        let request = request(1 << LISTENING, 0, SHOW_NAME_PEER_AND_QUEUES);
+        self.ask(&request, libc::NLM_F_DUMP, |reply| {
+            let mut queues = attributes(reply, MESSAGE_LENGTH).filter(|it| it.0 == UNIX_DIAG_RQLEN);
+            if queues.any(|(_, lengths)| u32_at(lengths, 0) > u32_at(lengths, 4)) {
+                found.push(u32_at(reply, 4).into());
+            }
+        });
+        found
+    }
+
     /// The inode of the listener that has yet to accept the connection `inode`.
     pub fn unix_listener(&mut self, inode: u64) -> Option<u64> {
         let mut found = None;

@@ -2,7 +2,9 @@
 
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap};
-use std::net::SocketAddr;
+use std::net::TcpStream;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Doubt, Met, Partner, Side, Survey, unserved};
 use crate::census::{Finding, Subject};
@@ -64,11 +66,14 @@ impl Connections {
         table: &mut Option<Vec<InetSocket>>,
     ) -> Met {
         let is_it = |socket: &InetSocket| socket.inode == descriptor.inode;
-        let socket = match addresses(pid, descriptor) {
-            Some((local, Some(remote))) => diag.tcp_between(local, remote),
-            Some((local, None)) if local.port() == 0 => return Met::TooSoon,
-            Some((local, None)) => diag.tcp_listener(local),
-            None => None,
+        // Its addresses spare a walk of the kernel's whole table.
+        let copy = procfs::borrow(pid, descriptor).map(TcpStream::from);
+        let socket = match copy.map(|copy| (copy.local_addr(), copy.peer_addr(), is_unused(&copy)))
+        {
+            Some((Ok(local), Ok(remote), _)) => diag.tcp_between(local, remote),
+            Some((_, _, true)) => return Met::TooSoon,
+            Some((Ok(local), ..)) => diag.tcp_listener(local),
+            _ => None,
         };
         let socket = socket.filter(is_it).or_else(|| {
             let table = table.get_or_insert_with(|| diag.all_tcp());
@@ -117,10 +122,11 @@ impl Connections {
     }
 }
 
-/// Where the socket is and what it is connected to, which spares a walk of the kernel's table.
-fn addresses(pid: i32, descriptor: Descriptor) -> Option<(SocketAddr, Option<SocketAddr>)> {
-    let socket = std::net::TcpStream::from(procfs::borrow(pid, descriptor)?);
-    Some((socket.local_addr().ok()?, socket.peer_addr().ok()))
+/// One that neither listens nor has begun to connect polls as hung up.
+fn is_unused(socket: &TcpStream) -> bool {
+    let mut polled = [PollFd::new(socket, PollFlags::empty())];
+    poll(&mut polled, Some(&Timespec::default())).is_ok()
+        && polled[0].revents().contains(PollFlags::HUP)
 }
 
 fn find_peer(socket: &InetSocket, diag: &mut SocketDiag) -> Option<Peer> {

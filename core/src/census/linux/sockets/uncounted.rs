@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use once_cell::sync::Lazy;
 
-use super::{Doubt, Holders, Met, Partner, Side, Survey, unserved};
+use super::{Attention, Doubt, Holders, Met, Partner, Side, Survey, unserved};
 use crate::census::{Finding, Subject};
 use crate::driver::Manner;
 use crate::os::procfs::{self, Descriptor, ProcFile};
@@ -75,7 +75,9 @@ impl Exchanges {
         diag: &mut SocketDiag,
         holders: &Holders,
     ) -> Met {
-        let socket = diag.unix(descriptor.inode).unwrap_or_default();
+        let Some(socket) = diag.unix(descriptor.inode) else {
+            return Met::Ignored;
+        };
         if socket.may_yet_connect() {
             return Met::TooSoon;
         }
@@ -265,7 +267,7 @@ impl Exchange {
         }
         let since_ns = match self.turn {
             Turn::Theirs => attention.is_awaited.then_some(self.asked_ns),
-            _ => attention.blocked_since_ns.filter(|_| is_unsure),
+            _ => self.blocked_since_ns(attention).filter(|_| is_unsure),
         };
         Some((self.conclude(since_ns, inode, survey)?, side))
     }
@@ -290,14 +292,19 @@ impl Exchange {
             let is_habit = self.turn == Turn::Theirs && self.was_ever_answered;
             since_ns = match attention.is_awaited && is_habit {
                 true => Some(self.asked_ns),
-                false => (attention
-                    .blocked_since_ns
-                    .filter(|_| attention.is_timed_read))
-                .map(|since_ns| self.tripwire.as_ref().map_or(since_ns, |_| self.asked_ns)),
+                false => self
+                    .blocked_since_ns(attention)
+                    .filter(|_| attention.is_timed_read),
             };
         }
         let finding = self.conclude(since_ns, socket.inode, survey)?;
         Some((finding, Side::Outside))
+    }
+
+    /// A thread that waits for nothing else is taken to have asked, when that was last possible.
+    fn blocked_since_ns(&self, attention: Attention) -> Option<i64> {
+        let since_ns = attention.blocked_since_ns?;
+        Some(self.tripwire.as_ref().map_or(since_ns, |_| self.asked_ns))
     }
 
     /// `since_ns` is when a request was surely made.
