@@ -21,10 +21,7 @@ loop = select.epoll()
 
 
 def read(source, seconds):
-    if style != "read":
-        ready = loop.poll(seconds)
-    else:
-        ready = select.select([source], [], [], seconds)[0]
+    ready = loop.poll(seconds) if style != "read" else select.select([source], [], [], seconds)[0]
     if not ready:
         raise TimeoutError
     return os.read(source, 64)
