@@ -21,7 +21,7 @@ def report(what, ours, peer, theirs, unit, target=None):
     verdict = (
         "" if target is None else f"  target {target}x: {'met' if ratio >= target else 'MISSED'}"
     )
-    print(f"{what:<48}{ours:>9.1f} {unit}  {peer:<16}{theirs:>9.1f} {unit} {ratio:>6.1f}x{verdict}")
+    print(f"{what:<48}{ours:>9.1f} {unit}  {peer:<16}{theirs:>9.1f} {unit} {ratio:>6.2f}x{verdict}")
 
 
 def per_call_ns(statement, calls, **names):

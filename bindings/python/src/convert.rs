@@ -29,6 +29,11 @@ pub fn split(time_ns: i128) -> (i64, u32) {
 
 #[inline(always)]
 pub fn seconds(time_ns: i128) -> f64 {
+    // From 2004 on, a float is so coarse that multiplying rounds as dividing does, and is quicker.
+    if let Ok(ns @ 1_073_741_824_000_000_000..) = u64::try_from(time_ns) {
+        let second_ns = SECOND_NS as u64;
+        return (ns / second_ns) as i64 as f64 + f64::from((ns % second_ns) as u32) * 1e-9;
+    }
     let (whole, nanoseconds) = split(time_ns);
     whole as f64 + f64::from(nanoseconds) / 1e9
 }

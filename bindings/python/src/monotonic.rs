@@ -87,6 +87,9 @@ pub fn is_ours(py: Python<'_>) -> bool {
 /// Carries on with `clock`, or with the machine's.
 pub fn follow(py: Python<'_>, clock: Option<&Scheduler>) {
     let monotonic = MONOTONIC.get(py);
+    if clock.is_none() && !monotonic.was_read.get() {
+        return drop(monotonic.followed.take());
+    }
     let machine_ns = machine_ns();
     if monotonic.was_read.get() {
         let lead_ns = now_ns(py) - machine_ns;

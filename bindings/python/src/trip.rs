@@ -30,9 +30,11 @@ impl Date {
             return wall_ns;
         }
         let now_ns = monotonic::now_ns(py);
-        let since_ns = self.since_ns.get().unwrap_or(now_ns);
-        self.since_ns.set(Some(since_ns));
-        wall_ns + (now_ns - since_ns)
+        let Some(since_ns) = self.since_ns.get() else {
+            self.since_ns.set(Some(now_ns));
+            return wall_ns;
+        };
+        now_ns + (wall_ns - since_ns)
     }
 }
 

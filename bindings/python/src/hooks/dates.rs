@@ -1,5 +1,7 @@
 //! The builtins that read the date.
 
+use std::sync::OnceLock;
+
 use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyString, PyTuple};
@@ -155,11 +157,14 @@ pub fn forget_uuid_stamps(py: Python<'_>) -> PyResult<()> {
         return Ok(());
     };
     let names = uuid.dict();
-    for stamp in [
+    let stamps = [
         intern!(py, "_last_timestamp"),
         intern!(py, "_last_timestamp_v6"),
         intern!(py, "_last_timestamp_v7"),
-    ] {
+    ];
+    static COUNT: OnceLock<usize> = OnceLock::new();
+    let count = *COUNT.get_or_init(|| if py.version_info() < (3, 14) { 1 } else { 3 });
+    for stamp in &stamps[..count] {
         if names.get_item(stamp)?.is_some_and(|last| !last.is_none()) {
             names.set_item(stamp, py.None())?;
         }
