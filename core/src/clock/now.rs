@@ -86,6 +86,12 @@ impl Scheduler {
     fn spun(&self, now_ns: i64, streak: u32) -> i64 {
         let thread = Thread::current();
         let mut state = self.lock();
+        // It has been told of something, such as a signal, that may end its spin.
+        let own = state.roster.enter(&thread);
+        if std::mem::take(&mut own.is_woken) && own.spin.take().is_some() {
+            forget_reads();
+            return now_ns;
+        }
         if let Some(link) = &state.link {
             link.member().report_spin(thread.tid(), streak);
         }
