@@ -14,6 +14,7 @@ mod name;
     path = "unsupported.rs"
 )]
 pub(crate) mod platform;
+mod preload;
 mod programs;
 mod refusal;
 #[cfg_attr(
@@ -23,11 +24,12 @@ mod refusal;
 mod trace;
 
 pub(crate) use firing::Next;
-pub use launch::{Launch, set_preload_path};
+pub use launch::Launch;
 pub(crate) use link::Link;
 pub(crate) use members::lives;
 pub use name::checked_name;
 pub use platform::{CAN_SHARE, Directory};
+pub use preload::set_preload_path;
 pub use programs::Exit;
 pub(crate) use programs::Programs;
 pub use refusal::{check_command, check_program};

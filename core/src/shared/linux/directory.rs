@@ -32,7 +32,7 @@ impl Directory {
     /// Makes a timeline. It appears under its name only when it is whole.
     pub fn create(founding: &Founding<'_>) -> Result<Self> {
         let root = private_root()?;
-        remove_abandoned(&root);
+        remove_abandoned(&root, founding.name);
         let failed = || Error::os(format!("make a timeline in {}", root.display()));
         let draft = Draft::new(&root).map_err(failed())?;
         let made_up = draft.made_up_name();
@@ -93,7 +93,7 @@ impl Directory {
     /// The names of this user's timelines, in order. Some may be damaged.
     pub fn names() -> Result<Vec<String>> {
         let root = private_root()?;
-        remove_abandoned(&root);
+        remove_abandoned(&root, None);
         let entries = fs::read_dir(root).map_err(Error::os("list the timelines"))?;
         let entries = entries
             .flatten()
@@ -116,7 +116,7 @@ impl Directory {
         if !is_ours() {
             return Ok(false);
         }
-        draft::remove_if(&path, is_ours)
+        draft::remove_if(&path, draft::PATIENCE, is_ours)
             .map_err(Error::os(format_args!("remove timeline {name:?}")))?;
         Ok(true)
     }
@@ -211,11 +211,15 @@ impl Directory {
         Ok(lock)
     }
 
-    /// Leaves alone a newer timeline that has taken the same name.
     pub(crate) fn remove_files(&self) {
+        self.remove_files_within(draft::PATIENCE);
+    }
+
+    /// Leaves alone a newer timeline that has taken the same name.
+    fn remove_files_within(&self, patience: Duration) {
         let birth = |directory: &Self| directory.page().header.start_monotonic_ns.load(SeqCst);
         let is_this = || Self::map(self.path.clone()).is_ok_and(|it| birth(&it) == birth(self));
-        let _ = draft::remove_if(&self.path, is_this);
+        let _ = draft::remove_if(&self.path, patience, is_this);
     }
 }
 
@@ -241,14 +245,16 @@ fn make_page(path: &Path) -> io::Result<MmapRaw> {
 }
 
 /// Clears away what killed processes have left: their timelines, and ones half made or half closed.
-fn remove_abandoned(root: &Path) {
+/// One that another process is removing is waited for only if its name is `wanted`.
+fn remove_abandoned(root: &Path, wanted: Option<&str>) {
     let site = Site::here();
     for entry in fs::read_dir(root).into_iter().flatten().flatten() {
         if !draft::sweep(&entry.path())
             && let Ok(timeline) = Directory::map(entry.path())
             && (timeline.is_closed() || timeline.is_abandoned(site))
         {
-            timeline.remove_files();
+            let is_wanted = wanted.is_some_and(|name| entry.file_name() == name);
+            timeline.remove_files_within(draft::PATIENCE * u32::from(is_wanted));
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::os::FileLock;
 const PREFIX: &str = ".tickline-draft-";
 const RANDOM_LETTERS: usize = 10;
 /// A directory is locked for a few system calls at a time, unless its holder has been stopped.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A directory that is being filled. It is removed if it is dropped, or by a later [`sweep`] if its
 /// process is killed.
@@ -81,8 +81,12 @@ fn lock(path: &Path, patience: Duration) -> io::Result<FileLock<File>> {
 }
 
 /// Removes the directory at `path` if `is_doomed`, which is asked when no other can take its place.
-pub fn remove_if(path: &Path, is_doomed: impl FnOnce() -> bool) -> io::Result<()> {
-    let _lock = match lock(path, PATIENCE) {
+pub fn remove_if(
+    path: &Path,
+    patience: Duration,
+    is_doomed: impl FnOnce() -> bool,
+) -> io::Result<()> {
+    let _lock = match lock(path, patience) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         locked => locked?,
     };
