@@ -63,7 +63,10 @@ impl Directory {
 
     /// Runs `write` under the lock that guards the walls.
     pub fn with_write_lock<T>(&self, page: &Page, write: impl FnOnce() -> T) -> Result<T> {
-        let lock = self.open(page::WRITER_LOCK_FILE, OFlags::RDWR)?;
+        let lock = match self.open(page::WRITER_LOCK_FILE, OFlags::RDWR) {
+            Err(Errno::NOENT) => fail!("timeline {self} has ended"),
+            opened => opened?,
+        };
         let real_ns = || kernel::real_ns(ClockId::Monotonic);
         let mut seen = (page.walls.version(), real_ns());
         loop {
