@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from cast import PLAYER
+from cast import HERE, PLAYER
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +64,11 @@ print(child.wait())
 """
     output, errors = cast.start(*contained, sys.executable, "-c", program).communicate()
     assert (output, "another PID namespace" in errors) == ("0\n", True), errors
+
+
+def test_a_stranger_with_a_dead_participants_pid_is_left_alone(cast, contained):
+    process = cast.start(*contained, sys.executable, HERE / "reuse_a_pid.py")
+    assert process.communicate() == ("the stranger lives\n", "")
 
 
 def test_a_neighbouring_container_removes_a_timeline_only_once_its_owner_has_died(cast, contained):
