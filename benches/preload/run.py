@@ -60,6 +60,10 @@ def compare(name: str, launchers: dict[str, Words], measure: Callable[[Words], f
 
 
 def call_ns(call: str, threads: int, count: int, launcher: Words) -> float:
+    # The peer takes long enough with fewer.
+    count //= {"FAKETIME": 10, "FAKETIME_NO_CACHE": 200}.get(
+        "".join(launcher[-1:]).split("=")[0], 1
+    )
     each_ns, year = output(*launcher, "./costs", call, str(threads), str(count)).split()
     if launcher and int(year) != YEAR:
         sys.exit(f"{launcher} did not change the date")
@@ -69,15 +73,17 @@ def call_ns(call: str, threads: int, count: int, launcher: Words) -> float:
 def calls() -> None:
     print_row("ns of processor time", preloads())
     for call in ["clock_gettime", "gettimeofday", "time", "timedlock"]:
-        compare(call, preloads(), partial(call_ns, call, 1, 500_000))
-    compare("clock_gettime, 2 threads", preloads(), partial(call_ns, "clock_gettime", 2, 250_000))
+        compare(call, preloads(), partial(call_ns, call, 1, 3_000_000))
+    compare("clock_gettime, 2 threads", preloads(), partial(call_ns, "clock_gettime", 2, 3_000_000))
     for call in ["poll", "select", "epoll_wait"]:
-        compare(f"{call}, ready", preloads(), partial(call_ns, call, 1, 50_000))
+        compare(f"{call}, ready", preloads(), partial(call_ns, call, 1, 200_000))
     Path("faketimerc").write_text(f"{PEER_DATE}\n")
     variables = ["FAKETIME_TIMESTAMP_FILE=faketimerc", "FAKETIME_NO_CACHE=1"]
     changeable = preloads() | {f"faketime{build}": peer(build, *variables) for build in ["", "MT"]}
     compare(
-        "clock_gettime, changeable date", changeable, partial(call_ns, "clock_gettime", 1, 50_000)
+        "clock_gettime, changeable date",
+        changeable,
+        partial(call_ns, "clock_gettime", 1, 3_000_000),
     )
 
 
@@ -101,6 +107,10 @@ def starts() -> None:
     print_row("ms elapsed", commands())
     compare(
         "true", commands(), lambda launcher: min(elapsed_ms(["true"], launcher) for _ in range(20))
+    )
+    # Any launcher costs a second process.
+    compare(
+        "env true", {"native": []}, lambda _: min(elapsed_ms(["true"], ["env"]) for _ in range(20))
     )
     for shell in ["sh", "bash"]:
         script = [shell, "-c", "for _ in $(seq 1000); do /bin/true; done"]
