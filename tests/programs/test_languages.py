@@ -75,3 +75,17 @@ def test_abseils_locks_back_off_without_moving_time(tickline, build, linking):
 def test_a_python_that_is_loaded_late_passes_its_lock_between_threads(tickline, build):
     library = need("/usr/lib/*/libpython3.*.so.1.0")
     assert tickline.run(build("embedded.c"), library, str(SOURCES / "hour.py"), "busy") == AN_HOUR
+
+
+@pytest.mark.parametrize("source", ["/dev/stdin", "/dev/tty"])
+def test_a_terminal_that_a_program_types_at_does_not_hold_time(tickline, source):
+    script = f"""if True:
+        import os, time
+        child, keyboard = os.forkpty()
+        if child == 0:
+            os._exit(open({source!r}).readline() != "typed\\n")
+        time.sleep(3600)
+        os.write(keyboard, b"typed\\n")
+        print(os.wait()[1], time.strftime("%T"))
+    """
+    assert tickline.run(sys.executable, "-c", script) == ["0 01:00:00"]

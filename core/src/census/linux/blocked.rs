@@ -3,7 +3,7 @@
 
 use super::call::Call;
 use super::holders::Side;
-use super::{Census, Thread};
+use super::{Census, Thread, terminal};
 use crate::census::{Finding, Scope};
 use crate::driver::Observation;
 use crate::os::procfs::{DescriptorKind, Protocol};
@@ -50,7 +50,7 @@ impl Census {
                 doing,
             )))
         };
-        let reads_a_terminal = match thread.call {
+        let terminal_fd = match thread.call {
             Call::Sleep { .. } if is_own && !local()?.owes_dispatch => {
                 return Some(Meaning::NothingYet);
             }
@@ -86,17 +86,20 @@ impl Census {
                 return holds.then_some(Meaning::Holds(finding));
             }
             call @ (Call::Read { .. } | Call::Poll { count: 1, .. }) => {
-                let awaited = call.awaited_descriptors(tid);
-                group.descriptors.table.describe(*awaited.first()?)?.kind
-                    == DescriptorKind::Terminal
+                let fd = *call.awaited_descriptors(tid).first()?;
+                let kind = group.descriptors.table.describe(fd)?.kind;
+                (kind == DescriptorKind::Terminal).then_some(fd)?
             }
             Call::Hidden {
-                may_read_a_terminal,
-            } => may_read_a_terminal && group.descriptors.could_only_read_a_terminal(),
-            _ => false,
+                may_read_a_terminal: true,
+            } if group.descriptors.could_only_read_a_terminal() => libc::STDIN_FILENO,
+            _ => return None,
         };
+        let pid = group.pid;
         let doing = "has been reading from a terminal";
-        holds(Observation::Held, thread, doing).filter(|_| reads_a_terminal)
+        let held = holds(Observation::Held, thread, doing);
+        let participants = self.roll.groups.values().map(|group| group.pid);
+        held.filter(|_| !terminal::is_driven_by(participants, pid, terminal_fd))
     }
 
     fn judge_wait_for_child(

@@ -16,6 +16,7 @@ mod real_waits;
 mod reports;
 mod roll;
 mod sockets;
+mod terminal;
 mod thread;
 
 use group::{Group, Round, Unrest};
