@@ -87,10 +87,23 @@ def calls() -> None:
     )
 
 
-def elapsed_ms(program: Words, launcher: Words) -> float:
-    start = time.perf_counter()
-    subprocess.run([*launcher, *program], check=True, stdout=subprocess.DEVNULL)
-    return (time.perf_counter() - start) * 1e3
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run_ms(words: Words) -> tuple[float, float]:
+    """Elapsed and processor time."""
+    used, start = children_seconds(), time.perf_counter()
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+    return (time.perf_counter() - start) * 1e3, (children_seconds() - used) * 1e3
+
+
+def compare_runs(name: str, launchers: dict[str, Words], program: Words, rounds: int) -> None:
+    times = [[run_ms(words + program) for words in launchers.values()] for _ in range(rounds)]
+    for index, kind in enumerate(["elapsed", "processor"]):
+        least = (min(run[index] for run in column) for column in zip(*times, strict=True))
+        print_row(f"{name}, {kind}", (f"{ms:,.1f}" for ms in least))
 
 
 def commands(rate: str = "") -> dict[str, Words]:
@@ -104,27 +117,22 @@ def commands(rate: str = "") -> dict[str, Words]:
 
 
 def starts() -> None:
-    print_row("ms elapsed", commands())
-    compare(
-        "true", commands(), lambda launcher: min(elapsed_ms(["true"], launcher) for _ in range(20))
-    )
-    # Any launcher costs a second process.
-    compare(
-        "env true", {"native": []}, lambda _: min(elapsed_ms(["true"], ["env"]) for _ in range(20))
-    )
-    for shell in ["sh", "bash"]:
-        script = [shell, "-c", "for _ in $(seq 1000); do /bin/true; done"]
-        compare(f"1,000 processes from {shell}", commands(), partial(elapsed_ms, script))
+    # No launcher can cost less than `env`, which only starts a second program.
+    launchers = commands() | {"env": ["env"]}
+    print_row("ms", launchers)
+    compare_runs("true", launchers, ["true"], 20 * ROUNDS)
+    script = ["sh", "-c", "for _ in $(seq 1000); do /bin/true; done"]
+    compare_runs("1,000 processes", launchers, script, ROUNDS)
 
 
 def sleeps() -> None:
     # The peer cannot skip a sleep, but it can make each one as short as the kernel allows.
     launchers = commands(" x1000000")
     del launchers["native"], launchers["live"]
-    print_row("ms elapsed, for 5,000 sleeps of 1 ms", launchers)
+    print_row("ms, for 5,000 sleeps of 1 ms", launchers)
     for threads in [1, 10, 100]:
         program = ["./costs", "usleep", str(threads), str(5000 // threads)]
-        compare(f"threads: {threads}", launchers, partial(elapsed_ms, program))
+        compare_runs(f"threads: {threads}", launchers, program, ROUNDS)
 
 
 def redis_server(socket: str) -> Words:
@@ -160,13 +168,10 @@ def busy_redis() -> None:
 
 def time_each_us(words: Words, count: int, redis_pid: int) -> tuple[float, float]:
     """Elapsed and processor time. They differ only if other work shares the core."""
-
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime + used_seconds(redis_pid)
-
-    before = used()
-    return elapsed_ms(words, []) / count * 1e3, (used() - before) / count * 1e6
+    before = used_seconds(redis_pid)
+    elapsed_ms, used_ms = run_ms(words)
+    used_ms += (used_seconds(redis_pid) - before) * 1e3
+    return elapsed_ms / count * 1e3, used_ms / count * 1e3
 
 
 def steps() -> None:
