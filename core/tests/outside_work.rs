@@ -4,8 +4,20 @@
 use std::time::Duration;
 
 use tickline::{Clock, VirtualClock, timeout};
+use tokio::process::Command;
 
 const LIMIT: Duration = Duration::from_secs(60);
+
+async fn child_ends() -> bool {
+    let status = Command::new("sleep").arg("0.05").status().await;
+    status.unwrap().success()
+}
+
+async fn child_answers() -> bool {
+    let mut command = Command::new("sh");
+    let output = command.args(["-c", "sleep 0.05; echo done"]).output().await;
+    output.unwrap().stdout == b"done\n"
+}
 
 async fn file_is_read() -> bool {
     let folder = tokio::fs::read_dir(".").await;
@@ -37,7 +49,7 @@ macro_rules! is_waited_for {
     )*};
 }
 
-is_waited_for!(file_is_read, name_is_looked_up);
+is_waited_for!(child_ends, child_answers, file_is_read, name_is_looked_up);
 
 #[test]
 #[should_panic(expected = "the test fails")]

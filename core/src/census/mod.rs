@@ -9,6 +9,8 @@ mod linux;
 use std::net::SocketAddr;
 use std::path::Path;
 
+#[cfg(all(target_os = "linux", feature = "tokio"))]
+pub(crate) use linux::may_join;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{Census, Sleeper, leads_to_timeline};
 use tickline_model::page::Page;

@@ -162,7 +162,13 @@ impl Advance {
     ) -> Result<Option<T>> {
         let parking = current_runtime()?;
         let (mut own, mut epoll) = (Own::Idle, Some(Arc::new(OnceLock::new())));
+        #[cfg(all(target_os = "linux", feature = "tokio"))]
+        let mut children = parking.as_ref().map(|_| crate::tokio::Children::new());
         loop {
+            #[cfg(all(target_os = "linux", feature = "tokio"))]
+            if let Some(children) = children.as_mut().filter(|_| own == Own::Idle) {
+                own = children.observe(scheduler);
+            }
             let pause = match self.step_with(own)? {
                 Step::Fire { token, deadline_ns } => {
                     scheduler.run_token((token, deadline_ns));

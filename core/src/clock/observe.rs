@@ -45,6 +45,18 @@ pub(super) struct Observer {
     awaiting_since_ns: Option<i64>,
 }
 
+#[cfg(all(target_os = "linux", feature = "tokio"))]
+impl Scheduler {
+    /// Whether the census counts child `pid`, or one that it leads to.
+    pub(crate) fn is_on_timeline(&self, pid: i32) -> bool {
+        use crate::census::{leads_to_timeline, may_join};
+        let link = self.lock().link.clone();
+        link.is_some_and(|link| {
+            may_join(pid, link.sharing()) || leads_to_timeline(pid, link.sharing())
+        })
+    }
+}
+
 impl Observer {
     pub fn new(thread: u64, manner: Manner, own_sockets: OwnSockets) -> Self {
         Self {

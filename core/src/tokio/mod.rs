@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod blocking_pool;
+#[cfg(target_os = "linux")]
+mod children;
 mod reactor;
 mod runner;
 
@@ -9,6 +11,8 @@ use std::sync::Arc;
 
 #[cfg(target_os = "linux")]
 pub(crate) use blocking_pool::BlockingPool;
+#[cfg(target_os = "linux")]
+pub(crate) use children::Children;
 pub use runner::{Runner, run};
 use tokio::runtime::{Handle, RuntimeFlavor};
 

@@ -15,14 +15,17 @@ mod linux {
     use tokio::net::unix::pipe::Receiver;
 
     use crate::census::OwnSockets;
+    use crate::clock::{Own, Scheduler};
     use crate::error::{Error, Result};
     use crate::os;
     use crate::os::procfs::ProcFile;
+    use crate::tokio::Children;
 
     /// The runtime's epoll descriptor.
     #[derive(Debug)]
     pub struct Reactor {
         epoll: OwnedFd,
+        children: Children,
         /// `/proc/self/fd`, and the number of descriptors in it at the start.
         /// `None` once there may be sockets.
         untouched: Option<(ProcFile, usize)>,
@@ -52,10 +55,17 @@ mod linux {
             let epoll =
                 epoll.ok_or_else(|| Error::os(doing)("no epoll descriptor holds its sockets"))?;
             drop((probe, writer));
+            // A parallel test could close as many as this one opens. A lone test has two threads.
+            let threads = ProcFile::new("/proc/self/task".into()).count_subdirectories();
             let untouched = directory
                 .count_descriptors()
+                .filter(|_| threads <= Some(2))
                 .map(|count| (directory, count));
-            Ok(Self { epoll, untouched })
+            Ok(Self {
+                epoll,
+                children: Children::new(),
+                untouched,
+            })
         }
 
         pub fn has_events(&mut self) -> bool {
@@ -67,6 +77,14 @@ mod linux {
             let has_events = os::wait_readable(self.epoll.as_fd(), Some(limit));
             self.untouched.take_if(|_| has_events);
             has_events
+        }
+
+        /// A child that tokio watches has a descriptor, so call [`Self::sockets`] first.
+        pub fn observe_children(&mut self, clock: &Scheduler) -> Own<'static> {
+            match self.untouched {
+                Some(_) => Own::Idle,
+                None => self.children.observe(clock),
+            }
         }
 
         /// Looking at sockets costs more than a step, so it starts when there may be any.
@@ -86,6 +104,7 @@ mod portable {
     use std::time::Duration;
 
     use crate::census::OwnSockets;
+    use crate::clock::{Own, Scheduler};
     use crate::error::Result;
 
     /// Rounds of I/O that the runtime is given before each step.
@@ -107,6 +126,10 @@ mod portable {
         pub fn wait(&mut self, limit: Duration) -> bool {
             crate::os::sleep(limit);
             false
+        }
+
+        pub fn observe_children(&mut self, _: &Scheduler) -> Own<'static> {
+            Own::Idle
         }
 
         pub fn sockets(&mut self) -> OwnSockets {

@@ -176,12 +176,14 @@ impl Skipper {
         if !has_work {
             // An outside answer does not hold back a timer that is due already.
             let is_due = |next_ns| next_ns <= self.clock.now_ns();
+            let mut own = Own::Idle;
             if let Some(reactor) = &mut self.reactor
                 && !self.clock.next_deadline_ns().is_some_and(is_due)
             {
                 self.advance.watch_sockets(reactor.sockets());
+                own = reactor.observe_children(&self.clock);
             }
-            match self.advance.step_with(Own::Idle) {
+            match self.advance.step_with(own) {
                 // A task is advancing the clock, and needs to see the runtime really park.
                 Ok(Step::Wait(_)) if !self.advance.is_driving() => {
                     if self.advance.wake_when_free(self.root.runtime.clone()) {

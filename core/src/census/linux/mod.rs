@@ -22,6 +22,8 @@ mod thread;
 use group::{Group, Round, Unrest};
 use holders::Holders;
 pub use lineage::leads_to_timeline;
+#[cfg(feature = "tokio")]
+pub use lineage::may_join;
 use output::Outputs;
 use patience::Patience;
 use real_waits::RealWaits;
