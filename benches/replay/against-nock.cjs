@@ -24,6 +24,7 @@ async function program(url) {
 
 /** Each loads its library, and gives what is timed. */
 const cases = {
+  "nothing record": () => (_, url) => program(url),
   "tickline record":
     ({ record } = require("tickline")) =>
     (path, url) =>
@@ -69,16 +70,16 @@ async function compare() {
     const args = [__filename, `${library} ${mode}`, join(folder, library), url];
     return Number((await promisify(execFile)(process.execPath, args)).stdout);
   };
-  const bestOf = async (mode) => {
-    const best = { tickline: Number.POSITIVE_INFINITY, nock: Number.POSITIVE_INFINITY };
+  const bestOf = async (mode, libraries) => {
+    const best = Object.fromEntries(libraries.map((name) => [name, Number.POSITIVE_INFINITY]));
     for (let round = 0; round < ROUNDS; round++)
       for (const library in best)
         best[library] = Math.min(best[library], await time(library, mode));
     return best;
   };
-  const recording = await bestOf("record");
+  const recording = await bestOf("record", ["tickline", "nock", "nothing"]);
   server.close();
-  const replaying = await bestOf("replay");
+  const replaying = await bestOf("replay", ["tickline", "nock"]);
   rmSync(folder, { recursive: true });
 
   const packages = require("../../tests/replay/node-packages.json").dependencies;
@@ -86,6 +87,7 @@ async function compare() {
   console.log(
     `${CALLS} calls, best of ${ROUNDS}, on Node ${process.version}, against nock ${version}`,
   );
+  console.log(`unrecorded: ${recording.nothing.toFixed(0)} ms`);
   for (const [mode, { tickline, nock }] of Object.entries({ recording, replaying }))
     console.log(
       `${mode}: tickline ${tickline.toFixed(0)} ms, nock ${nock.toFixed(0)} ms, ${(nock / tickline).toFixed(1)}x`,

@@ -52,6 +52,8 @@ function bundle(entry, name, options = {}) {
     platform: "node",
     target: "node20",
     packages: "external",
+    // A plain object, so that a default import gets all of it, whoever compiles that import.
+    footer: { js: "module.exports = { ...module.exports };" },
     ...options,
   });
 }
@@ -64,8 +66,6 @@ if (process.platform === "linux") {
 }
 await Promise.all([
   bundle("index.ts", "index.js", {
-    // A plain object, so that a default import compiled to `require` gets all of it.
-    footer: { js: "module.exports = { ...module.exports };" },
     // Parsing is a third of loading. Names stay, and lines stay short, for the sake of stacks.
     minifyWhitespace: true,
     minifySyntax: true,

@@ -1,1 +1,5 @@
-module.exports = require("./load.js")("index");
+try {
+  module.exports = require("../lib/index.js");
+} catch (failure) {
+  throw require("./explain.js")(failure);
+}

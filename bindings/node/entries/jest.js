@@ -1,1 +1,5 @@
-module.exports = require("./load.js")("jest");
+try {
+  module.exports = require("../lib/jest.js").run;
+} catch (failure) {
+  throw require("./explain.js")(failure);
+}

@@ -1,5 +1,5 @@
 import * as vitest from "vitest";
-import load from "./load.js";
+import "./index.js";
+import runner from "./vitest.js";
 
-load("index");
-load("vitest").hook(vitest);
+runner.hook(vitest);

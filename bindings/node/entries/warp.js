@@ -1,1 +1,5 @@
-module.exports = require("./load.js")("warp");
+try {
+  module.exports = require("../lib/warp.js");
+} catch (failure) {
+  throw require("./explain.js")(failure);
+}

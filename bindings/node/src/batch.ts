@@ -11,7 +11,7 @@ import { real } from "./real.js";
 
 /** Enough for the whole of a short advance. */
 const SMALLEST_BATCH = 6;
-const LARGEST_BATCH = 128;
+const LARGEST_BATCH = 384;
 
 /** Node keeps immediates in a linked list. If that ever changes, each seems to have neighbours. */
 interface Linked extends NodeJS.Immediate {

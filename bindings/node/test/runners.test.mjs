@@ -213,8 +213,10 @@ test("eight Jest workers do not disturb each other", {
   );
 });
 
-for (const pool of IS_STRESS ? ["threads", "forks"] : ["threads"]) {
-  test(`eight Vitest ${pool} do not disturb each other`, () => {
+for (const pool of ["threads", "forks"]) {
+  // Threads share the most, so they are also tried in each quick run of the newest Vitest.
+  const skip = !IS_STRESS && (pool !== "threads" || VITEST === "vitest4") && "in make stress-node";
+  test(`eight Vitest ${pool} do not disturb each other`, { skip }, () => {
     const ran = vitest(crowd("test.mjs", vitestFile), [{ pool }], "--maxWorkers=8");
     assertOutcome(ran, 0, /Tests +8 passed \(8\)/);
   });

@@ -108,7 +108,7 @@ function followTests(environment: Loose, session: Session, onSetup: () => void):
   };
 }
 
-export default async function run(
+export async function run(
   globalConfig: Loose,
   config: Loose,
   environment: Loose,

@@ -1,0 +1,5 @@
+try {
+  module.exports = require("../lib/vitest.js");
+} catch (failure) {
+  throw require("./explain.js")(failure);
+}
