@@ -38,6 +38,7 @@ struct Watch {
     waker: Mutex<Waker>,
     outcome: AtomicU8,
     /// For the watcher to fill with the epoll descriptor that the executor sleeps on.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     epoll: Option<Arc<OnceLock<i32>>>,
 }
 

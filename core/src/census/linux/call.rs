@@ -32,6 +32,7 @@ pub enum Call {
     WaitForChild {
         pid: Option<i32>,
     },
+    /// The address is 0 where the call is hidden.
     Sleep {
         timespec: u64,
     },
@@ -128,7 +129,8 @@ impl Call {
     pub fn guess(channel: &str) -> Self {
         match channel {
             "do_wait" => Self::WaitForChild { pid: None },
-            _ if channel.contains("futex") || channel.contains("nanosleep") => Self::Other,
+            _ if channel.contains("nanosleep") => Self::Sleep { timespec: 0 },
+            _ if channel.contains("futex") => Self::Other,
             _ => Self::Hidden {
                 may_read_a_terminal: matches!(channel, "wait_woken" | "n_tty_read"),
             },

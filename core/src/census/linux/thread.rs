@@ -58,6 +58,8 @@ pub struct Thread {
     is_napping: bool,
     /// How long its naps have held time since it was seen in any other call.
     napped_ns: i128,
+    /// The part of that which is for the hidden sleep that it is in.
+    charged_ns: i128,
     usage: Option<Usage>,
     /// Its usage when only `stat` said that it was asleep.
     usage_in_doubt: Option<Option<Usage>>,
@@ -87,6 +89,7 @@ impl Thread {
             has_ended: false,
             is_napping: false,
             napped_ns: 0,
+            charged_ns: 0,
             usage: None,
             usage_in_doubt: None,
             blocked_signals: None,
@@ -157,7 +160,7 @@ impl Thread {
         if let (Ok(call), false) = (found, was_asleep) {
             (self.call, self.timed_call) = call;
             (self.since_ns, self.is_fresh) = (real_ns(), true);
-            (self.is_napping, self.blocked_signals) = (false, None);
+            (self.is_napping, self.charged_ns, self.blocked_signals) = (false, 0, None);
             if !matches!(self.call, Call::Sleep { .. }) {
                 self.napped_ns = 0;
             }
@@ -255,6 +258,13 @@ impl Thread {
         let Call::Sleep { timespec } = self.call else {
             return false;
         };
+        if timespec == 0 {
+            // Its length is hidden, so it is a nap until it has lasted too long, and charged so far.
+            let slept_ns = i128::from(real_ns() - self.since_ns).max(LEAST_CHARGE_NS);
+            let charge_ns = slept_ns.min(LONGEST_NAP_NS);
+            self.napped_ns += charge_ns - std::mem::replace(&mut self.charged_ns, charge_ns);
+            return slept_ns <= LONGEST_NAP_NS && self.napped_ns < ALLOWANCE_NS;
+        }
         if self.is_napping || self.napped_ns >= ALLOWANCE_NS {
             return self.is_napping;
         }
@@ -331,23 +341,38 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_wait_for_a_child_is_seen_where_yama_hides_the_call() {
+    /// Runs `script` with its calls hidden, as Yama would, until it is seen in the call `expected`.
+    fn see_hidden(script: &str, expected: Call, check: impl FnOnce(&mut Thread)) {
+        if procfs::kernel_version() < Some((5, 16)) {
+            return;
+        }
         let mut shell = Command::new("sh");
-        shell.args(["-c", "cat; :"]).stdin(Stdio::piped());
+        shell.args(["-c", script]).stdin(Stdio::piped());
         let mut shell = shell.spawn().unwrap();
         let mut thread = Thread::new(shell.id() as i32, shell.id() as i32);
         thread.syscall = None;
-        while thread.examine() != State::Asleep || thread.children().is_empty() {
-            thread.read_usage();
+        let end_ns = real_ns() + 20_000_000_000;
+        while thread.find_call().map(|found| found.0) != Ok(expected) && real_ns() < end_ns {
             std::thread::yield_now();
         }
-        if procfs::kernel_version() >= Some((5, 16)) {
-            assert_eq!(
-                thread.find_call().unwrap().0,
-                Call::WaitForChild { pid: None }
-            );
-        }
-        assert!(shell.wait().unwrap().success());
+        thread.examine();
+        shell.kill().and_then(|()| shell.wait()).unwrap();
+        assert_eq!(thread.call, expected);
+        check(&mut thread);
+    }
+
+    #[test]
+    fn a_hidden_wait_for_a_child_is_seen() {
+        see_hidden("cat; :", Call::WaitForChild { pid: None }, |_| {});
+    }
+
+    #[test]
+    fn a_hidden_sleep_is_a_nap_until_it_has_lasted_too_long() {
+        see_hidden("exec sleep 600", Call::Sleep { timespec: 0 }, |thread| {
+            thread.since_ns = i64::MAX;
+            assert!(thread.naps());
+            thread.since_ns = real_ns() - 129_000_000;
+            assert!(!thread.naps());
+        });
     }
 }
