@@ -42,7 +42,9 @@ SCENARIO(cpu_timer_stays_real) {
     do {
         sigpending(&pending);
     } while (!sigismember(&pending, SIGPROF));
-    SAY("used 10 ms: %d", read_ns(CLOCK_PROCESS_CPUTIME_ID) >= SECOND / 100);
+    /* The timer goes by this clock, which counts whole ticks and can be ahead of the exact one. */
+    const clockid_t own_sampled_time = -8;
+    SAY("used 10 ms: %d", read_ns(own_sampled_time) >= SECOND / 100);
 }
 
 SCENARIO(alarm_is_not_inherited) {

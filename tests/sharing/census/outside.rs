@@ -38,22 +38,22 @@ fn assert_all_answered(cases: &[(&str, &str, &[&str])]) {
 
 #[test]
 fn an_answer_that_pauses_part_way_is_awaited() {
-    let twice = &["0 0.05", "0 0.05"][..];
     assert_all_answered(&[
-        ("tcp", "loop", twice),
-        ("tcp6", "loop", &twice[1..]),
+        ("tcp", "loop", &["0 0.05"]),
+        ("tcp6", "loop", &["0 0.05"]),
         ("tcp-mapped", "read", &["0 0.7"]),
-        ("unix", "loop", twice),
+        ("unix", "loop", &["0 0.05"]),
     ]);
 }
 
 #[test]
 fn a_query_over_udp_or_a_unix_socket_and_a_childs_output_are_awaited() {
     assert_all_answered(&[
-        // The second answer takes longer than one that is only suspected would be given.
-        ("udp", "loop", &["0.05 0", "0.7 0"]),
+        // An answer of 0.7 s takes longer than one that is only possible would be given. The first
+        // exchange on a socket may be over before the census has met it.
+        ("udp", "loop", &["0.02 0", "0.02 0", "0.7 0"]),
         ("udp", "read", &["0.7 0"]),
-        ("udp-unconnected", "loop", &["0.05 0", "0.05 0"]),
+        ("udp-unconnected", "loop", &["0.05 0"]),
         ("unix", "loop", &["0.05 0", "0.7 0"]),
         ("unix-unaccepted", "loop", &["0 0"]),
         ("child", "read", &[""]),

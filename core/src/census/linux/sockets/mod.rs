@@ -94,7 +94,7 @@ impl Sockets {
             self.ignored.retain(|&inode| is_held(inode));
         }
         self.connections.forget_above(SPARE, is_held);
-        self.exchanges.stir_closed(is_held);
+        self.exchanges.note_closed(is_held);
     }
 
     pub fn survey(&mut self, survey: &mut Survey<'_>) {

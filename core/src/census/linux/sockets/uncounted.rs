@@ -60,7 +60,7 @@ impl Exchanges {
         is_known
     }
 
-    pub fn stir_closed(&mut self, is_held: impl Fn(u64) -> bool) {
+    pub fn note_closed(&mut self, is_held: impl Fn(u64) -> bool) {
         self.closed = (self.known.keys().copied().filter(|&inode| !is_held(inode))).collect();
     }
 
@@ -126,7 +126,15 @@ impl Exchanges {
         if self.known.is_empty() {
             return self.to_ask.clear();
         }
-        let udp_receivers = self.take_edges(survey);
+        let udp_receivers = self.take_edges(survey).unwrap_or_default();
+        self.judge(&udp_receivers, diag, survey);
+        // A request that its server has read meanwhile was neither an edge then nor unread later.
+        if let Some(udp_receivers) = self.take_edges(survey) {
+            self.judge(&udp_receivers, diag, survey);
+        }
+    }
+
+    fn judge(&mut self, udp_receivers: &[u64], diag: &mut SocketDiag, survey: &mut Survey<'_>) {
         self.find_ports(diag);
         for inode in std::mem::take(&mut self.to_ask) {
             let Some(kind) = self.known.get(&inode).map(|exchange| exchange.kind) else {
@@ -148,10 +156,10 @@ impl Exchanges {
         }
     }
 
-    /// Gives the UDP sockets that have received something.
-    fn take_edges(&mut self, survey: &mut Survey<'_>) -> Vec<u64> {
-        let mut udp_receivers = Vec::new();
-        for (inode, edge) in self.tripwires.iter().flat_map(Tripwires::take) {
+    /// Gives the UDP sockets that have received something, or `None` if there was no edge at all.
+    fn take_edges(&mut self, survey: &mut Survey<'_>) -> Option<Vec<u64>> {
+        let (edges, mut udp_receivers) = (self.tripwires.as_ref()?.take(), Vec::new());
+        for &(inode, edge) in &edges {
             let Some(exchange) = self.known.get_mut(&inode).filter(|it| !it.is_new) else {
                 continue;
             };
@@ -163,7 +171,7 @@ impl Exchanges {
                 udp_receivers.extend(matches!(exchange.kind, Kind::Udp(_)).then_some(inode));
             }
         }
-        udp_receivers
+        (!edges.is_empty()).then_some(udp_receivers)
     }
 
     fn find_ports(&mut self, diag: &mut SocketDiag) {
@@ -243,7 +251,7 @@ impl Exchange {
         self.note(survey);
         let socket = diag.unix(inode).filter(|socket| !socket.is_shut)?;
         let server = match socket.peer_inode {
-            0 => diag.unix_listener(inode)?,
+            0 => diag.unix_listener(inode).unwrap_or(0),
             peer => peer,
         };
         let side = survey.holders.side_of(server, self.pid);
