@@ -16,6 +16,7 @@ mod linux {
     use std::process::{Child, Command};
     use std::time::Duration;
 
+    use rustix::process::{Resource, getrlimit, setrlimit};
     use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
     use tickline::{Goal, Scheduler, SpawnOptions, os};
 
@@ -146,6 +147,10 @@ mod linux {
             let numbers = std::array::from_fn(|index| numbers[index].parse().unwrap());
             return participate(way == "--linked", numbers);
         }
+        // The column for `wchan` keeps a file open for each thread.
+        let mut limit = getrlimit(Resource::Nofile);
+        limit.current = limit.maximum;
+        setrlimit(Resource::Nofile, limit).unwrap();
         let mut core = CpuSet::new();
         core.set(sched_getcpu());
         sched_setaffinity(None, &core).unwrap();
