@@ -31,7 +31,7 @@ _WAITS = [
     _Wait(queue.Queue, "put", 3, queue.Full),
     _Wait(concurrent.futures.Future, "result", 1, concurrent.futures.TimeoutError),
 ]
-_TIMER = threading.Timer.run.__code__
+_TIMER = threading.Timer.run.__code__  # tickline: allow
 
 
 def _wait(wait: _Wait, original: Hook, /, *args: Any, **kwargs: Any) -> Any:
