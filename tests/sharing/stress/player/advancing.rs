@@ -13,22 +13,27 @@ use crate::SECOND_NS;
 pub fn own(name: &str) -> Result<()> {
     let clock = Scheduler::new_virtual(0)?;
     let timeline = clock.share_with(&ShareOptions { name: Some(name) })?;
-    advance(&clock)?;
+    advance(&clock, 3)?;
     timeline.close();
     Ok(())
 }
 
-/// Advances from the first line of input until its end, and three seconds more. It prints each
-/// stall, and then the now that it has reached.
-pub fn advance(clock: &Scheduler) -> Result<()> {
+/// Advances from the first line of input until its end, and `steps_left` seconds more. It prints
+/// each stall, and then the now that it has reached.
+pub fn advance(clock: &Scheduler, mut steps_left: u32) -> Result<()> {
     clock.set_stall_limit(Duration::from_millis(50));
+    // With so short a limit, a busy machine makes the clock look unattended.
+    clock.on_notice(|_| {});
     println!("ready");
     stdin().read_line(&mut String::new()).unwrap();
-    let (mut steps_left, mut last_ns) = (3, 0);
-    while steps_left > 0 {
+    let mut last_ns = 0;
+    loop {
         let is_ending = os::wait_readable(stdin().as_fd(), Some(Duration::ZERO));
+        if is_ending && steps_left == 0 {
+            break;
+        }
         match clock.advance_blocking(Goal::To(last_ns + SECOND_NS)) {
-            Ok(()) => steps_left -= i32::from(is_ending),
+            Ok(()) => steps_left -= u32::from(is_ending),
             Err(Error::Stalled(why)) => println!("stalled: {}", why.lines().next().unwrap()),
             Err(Error::AlreadyAdvancing(_)) => {}
             Err(error) => return Err(error),

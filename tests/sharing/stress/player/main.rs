@@ -16,7 +16,7 @@ fn main() -> tickline::Result<()> {
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match words[..] {
         ["owner", name] => advancing::own(name),
-        ["guest"] => advancing::advance(&tickline::Scheduler::attach()?),
+        ["guest"] => advancing::advance(&tickline::Scheduler::attach()?, 0),
         ["cycler", name] => advancing::share_and_close(name),
         ["linked"] => ticking::linked(|_| Ok(())),
         ["linked-writer"] => ticking::linked_writer(),
