@@ -15,7 +15,8 @@ use rustix::process::{
     pidfd_send_signal, waitid,
 };
 
-use crate::os::procfs::{boottime_ns, children_of, is_alive};
+use crate::driver::pause;
+use crate::os::procfs::{ProcFile, Stat, boottime_ns, children_of, is_alive};
 use crate::os::{real_ns, sleep, wait_readable};
 use crate::shared::Exit;
 
@@ -113,16 +114,30 @@ impl Process {
         self.signal(Signal::CONT);
     }
 
+    /// Whether it has yet to act on a SIGSTOP. Until it has, its other threads run on.
+    fn is_stopping(&self) -> bool {
+        let pid = self.pid.as_raw_pid();
+        let stat = Stat::read(&mut ProcFile::of_thread(pid, pid, "stat"));
+        stat.is_some_and(|stat| matches!(stat.state, b'R' | b'S'))
+    }
+
     /// Kills `processes` and their descendants, and waits until they are gone.
-    pub fn kill_trees(mut processes: Vec<Self>) {
-        let (mut index, mut stopped) = (0, HashSet::new());
-        while let Some(process) = processes.get(index) {
-            // Stopped, it starts no more children while we list them.
-            if stopped.insert(process.pid) && process.signal(Signal::STOP) {
-                let children = children_of(process.pid.as_raw_pid());
-                processes.extend(children.into_iter().filter_map(Self::open));
+    ///
+    /// All are stopped first, so that none starts a child unseen, or sees another die and says so.
+    pub fn kill_trees(mut generation: Vec<Self>) {
+        let (mut processes, mut seen, start_ns) = (Vec::new(), HashSet::new(), real_ns());
+        let waited_ns = || real_ns() - start_ns;
+        while !generation.is_empty() {
+            generation.retain(|process| process.signal(Signal::STOP) && seen.insert(process.pid));
+            let mut children = Vec::new();
+            for process in &generation {
+                while process.is_stopping() && waited_ns() < DYING_LIMIT.as_nanos() as i64 {
+                    sleep(pause(waited_ns()));
+                }
+                children.extend(children_of(process.pid.as_raw_pid()));
             }
-            index += 1;
+            processes.append(&mut generation);
+            generation.extend(children.into_iter().filter_map(Self::open));
         }
         processes.retain(|process| process.signal(Signal::KILL));
         for process in &processes {
