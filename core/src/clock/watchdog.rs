@@ -5,6 +5,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 
 use super::observe::{Observer, Own};
@@ -22,8 +23,14 @@ struct Watch {
     seen: ((i64, u64, u64), i64),
 }
 
-/// Clocks that the thread has yet to pick up, and the fork count of the process it runs in.
-static INBOX: Mutex<(Vec<Weak<Inner>>, Option<u32>)> = Mutex::new((Vec::new(), None));
+/// A forked child makes its own, since the parent's may be locked by a thread that it lacks.
+static INBOX: ArcSwapOption<Inbox> = ArcSwapOption::const_empty();
+
+struct Inbox {
+    forks: u32,
+    /// Clocks that the thread has yet to pick up, and whether it is running.
+    state: Mutex<(Vec<Weak<Inner>>, bool)>,
+}
 
 impl Scheduler {
     #[inline]
@@ -81,29 +88,37 @@ impl Scheduler {
 
 #[cold]
 fn hand_to_watchdog(clock: Weak<Inner>) {
-    let mut inbox = INBOX.lock();
-    if inbox.0.len().is_power_of_two() {
-        inbox.0.retain(|clock| clock.strong_count() > 0);
+    let forks = os::fork_count();
+    // Two threads that race here each start a watchdog, which is harmless.
+    let known = INBOX.load_full().filter(|inbox| inbox.forks == forks);
+    let inbox = known.unwrap_or_else(|| {
+        let state = Mutex::default();
+        let inbox = Arc::new(Inbox { forks, state });
+        INBOX.store(Some(inbox.clone()));
+        inbox
+    });
+    let (clocks, is_running) = &mut *inbox.state.lock();
+    if clocks.len() == clocks.capacity() {
+        clocks.retain(|clock| clock.strong_count() > 0);
     }
-    inbox.0.push(clock);
-    if inbox.1 != Some(os::fork_count()) {
-        inbox.1 = os::spawn("tickline-watch", watch_all)
-            .ok()
-            .map(|_| os::fork_count());
+    clocks.push(clock);
+    if !*is_running {
+        let own = inbox.clone();
+        *is_running = os::spawn("tickline-watch", move || watch_all(&own)).is_ok();
     }
 }
 
-fn watch_all() {
+fn watch_all(inbox: &Inbox) {
     let mut watches: Vec<Watch> = Vec::new();
     loop {
         os::sleep(ROUND);
-        let mut inbox = INBOX.lock();
+        let mut inbox = inbox.state.lock();
         watches.extend(inbox.0.drain(..).map(|clock| Watch {
             clock,
             seen: ((0, 0, 0), os::real_ns()),
         }));
         if watches.is_empty() {
-            inbox.1 = None;
+            inbox.1 = false;
             return;
         }
         drop(inbox);
