@@ -50,15 +50,18 @@ def test_cargo_installs_a_later_release_which_works_with_this_one(repository, wh
     version = run(wheel / "bin/tickline", "--version").split()[1]
     later = tmp_path / "later"
     run("git", "clone", repository, later)
+    # `cargo install` would take an earlier run's build of the same version for this one's.
+    tree = run("git", "rev-parse", "HEAD^{tree}", cwd=later)
+    release = f"0.{99 + int(tree[:6], 16)}.0"
     for file in [*later.glob("Cargo.*"), *later.glob("bindings/preload/Cargo.*")]:
         ours = rf'(?m)((?:^name = "tickline.*\n|^tickline.*|package\]\n)version = )"{version}"'
-        file.write_text(re.sub(ours, r'\1"0.99.0"', file.read_text()))
+        file.write_text(re.sub(ours, rf'\1"{release}"', file.read_text()))
     commit(later)
     source = ["--git", f"file://{later}", "--locked", "tickline-cli"]
     run("cargo", "install", *source, "--root", tmp_path / "root", env=FROM_SOURCE)
 
     command = tmp_path / "root/bin/tickline"
-    assert run(command, "--version") == "tickline 0.99.0\n"
+    assert run(command, "--version") == f"tickline {release}\n"
     jobs.check_command(command)
     participant = [wheel / "bin/python", PROGRAMS / "participant.py", "earlier"]
     said = run(command, "run", "--", *participant, timeout_s=jobs.LIMIT_S)
