@@ -12,6 +12,9 @@ use crate::os;
 /// main thread often waits a moment for its collector or its compiler, which are not on the clock.
 const DISPATCH_PATIENCE_NS: i64 = 500_000_000;
 
+/// For this many looks after a thread was seen running, it is named in place of vaguer work.
+const LOOKS_TO_BLAME: u32 = 16;
+
 /// What an advancer knows about its own work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Own<'a> {
@@ -43,6 +46,8 @@ pub(super) struct Observer {
     /// The census's count of stirrings when the advancer last settled. `None` before any look.
     stirs: Option<u64>,
     awaiting_since_ns: Option<i64>,
+    /// The thread that was last seen running, and how many looks ago.
+    runner: Option<Box<(Finding, u32)>>,
 }
 
 #[cfg(all(target_os = "linux", feature = "tokio"))]
@@ -68,6 +73,7 @@ impl Observer {
             has_run: true,
             stirs: None,
             awaiting_since_ns: None,
+            runner: None,
         }
     }
 
@@ -97,6 +103,31 @@ impl Observer {
         state: &mut Guard<'_>,
         own: Own<'_>,
     ) -> Finding {
+        let finding = self.look(scheduler, state, own);
+        self.blame(finding)
+    }
+
+    /// A look ends at the first thing that runs. A moment's work of the advancer's own must not
+    /// take the blame for a thread that has run all along.
+    fn blame(&mut self, finding: Finding) -> Finding {
+        match (
+            finding.observation,
+            &finding.subject,
+            self.runner.as_deref_mut(),
+        ) {
+            (Observation::Running, Subject::Thread { .. }, _) => {
+                self.runner = Some(Box::new((finding.clone(), 0)));
+            }
+            (Observation::Running, _, Some((runner, looks))) if *looks < LOOKS_TO_BLAME => {
+                *looks += 1;
+                return runner.clone();
+            }
+            _ => self.runner = None,
+        }
+        finding
+    }
+
+    fn look(&mut self, scheduler: &Scheduler, state: &mut Guard<'_>, own: Own<'_>) -> Finding {
         let mut finding = self.own_finding(own);
         finding.merge(state.strongest_claim(self.thread));
         if let Some(thread) = state.roster.waking() {

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 
-use tickline::{Error, NoticeKind};
+use tickline::{Error, Goal, Manner, NoticeKind, Own};
 
 use super::*;
 
@@ -55,6 +55,24 @@ fn a_running_thread_fails_an_advance_by_name_and_the_clock_stays_usable() {
     assert_eq!(stage.clock.now_ns(), SECOND_NS);
     child.kill().and_then(|()| child.wait()).unwrap();
     stage.advance_to(HOUR_NS).unwrap();
+}
+
+#[test]
+fn the_advancers_own_moments_of_work_do_not_take_the_blame_for_a_stall() {
+    let stage = Stage::new();
+    let mut child = stage.spawn("work-for-ever");
+    stage.lose_patience();
+    stage.advance_to(HOUR_NS).unwrap_err();
+    let mut advance = stage.clock.begin(Goal::To(HOUR_NS), Manner::Sync).unwrap();
+    advance.step().unwrap();
+    let error = loop {
+        tickline::os::sleep(stage.clock.stall_limit());
+        if let Err(error) = advance.step_with(Own::Running("a moment's work")) {
+            break error;
+        }
+    };
+    assert!(error.to_string().contains("host \"api\""), "{error}");
+    child.kill().and_then(|()| child.wait()).unwrap();
 }
 
 #[test]
