@@ -156,7 +156,9 @@ fn current_runtime() -> Result<Option<Parking>> {
 
 impl Advance {
     /// Steps to the end from a task. Gives `condition`'s value, if that is what ended it.
-    pub async fn finish<T>(
+    ///
+    /// `condition` only looks, so there is nothing to settle after it.
+    pub(super) async fn finish<T>(
         mut self,
         scheduler: &Scheduler,
         mut condition: impl FnMut() -> Option<T>,
@@ -178,7 +180,7 @@ impl Advance {
                 Step::Settle => Duration::ZERO,
                 Step::Wait(pause) => pause,
                 Step::Check => match condition() {
-                    None => Duration::ZERO,
+                    None => continue,
                     value => return Ok(value),
                 },
                 Step::Done => return Ok(None),
