@@ -148,6 +148,27 @@ size_t Work(Use use, const Deadlines& deadlines) {
   return deadlines.size() * (use == Use::kRearm ? 1 + kRearmings : 1);
 }
 
+// Where nothing is cancelled or re-armed, the queue needs no more than this, which is faster.
+size_t PlainPriorityQueue(const Deadlines& deadlines) {
+  struct Timer {
+    int64_t deadline_ns;
+    uint64_t order;
+    std::function<void(int64_t)> fire;
+    bool operator<(const Timer& other) const {
+      return deadline_ns != other.deadline_ns ? deadline_ns > other.deadline_ns : order > other.order;
+    }
+  };
+  std::priority_queue<Timer> queue;
+  uint64_t order = 0;
+  for (int64_t deadline_ns : deadlines) queue.push({deadline_ns, order++, [](int64_t at) { Note(at); }});
+  for (; !queue.empty(); queue.pop()) queue.top().fire(queue.top().deadline_ns);
+  return deadlines.size();
+}
+
+size_t FastestPriorityQueue(Use use, const Deadlines& deadlines) {
+  return use == Use::kFire ? PlainPriorityQueue(deadlines) : Work<PriorityQueue>(use, deadlines);
+}
+
 Deadlines Make(const char* shape, size_t count, uint64_t seed) {
   std::mt19937_64 random(seed);
   Deadlines deadlines(count);
@@ -166,7 +187,7 @@ Deadlines Make(const char* shape, size_t count, uint64_t seed) {
 
 // Each round has new deadlines, or the branch predictor would learn a small input by heart.
 void Compare(const char* title, Use use, const char* shape, size_t count, int rounds) {
-  size_t (*const contenders[])(Use, const Deadlines&) = {Work<C>, Work<Cpp>, Work<PriorityQueue>, Work<Multimap>};
+  size_t (*const contenders[])(Use, const Deadlines&) = {Work<C>, Work<Cpp>, FastestPriorityQueue, Work<Multimap>};
   double best[] = {1e18, 1e18, 1e18, 1e18};
   for (int round = 0; round < rounds; round++) {
     Deadlines deadlines = Make(shape, count, static_cast<uint64_t>(round));
