@@ -1,6 +1,5 @@
 """Children stay on the timeline, and what cannot join it is refused."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -8,7 +7,7 @@ import sys
 
 import pytest
 from command import HOUR_NS, ROOT, next_line
-from installed import need
+from installed import need, unshare
 from test_calls import scenarios
 
 JEMALLOC = "/usr/lib/*/libjemalloc.so.2"
@@ -181,14 +180,6 @@ def test_a_waiter_ends_when_its_timeline_is_removed(tickline, timeline, build):
     waiters = start_waiters(tickline, build, timeline.variables())
     timeline("remove")
     assert all(waiter.wait() != 0 for waiter in waiters)
-
-
-def unshare(*flags):
-    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
-    launcher = [need("unshare"), *as_root, "--mount", "--fork", "--kill-child", *flags]
-    if subprocess.run([*launcher, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this user cannot make namespaces")
-    return launcher
 
 
 def contain(timeline, *flags):

@@ -1,20 +1,15 @@
 """A full disk, a reused pid and a neighbouring container, each made in a namespace of its own."""
 
-import os
-import subprocess
 import sys
 
 import pytest
 from cast import HERE, PLAYER
+from installed import unshare
 
 
 @pytest.fixture(scope="module")
 def contained():
-    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
-    launcher = ["unshare", *as_root, "--pid", "--mount-proc", "--fork", "--kill-child"]
-    if subprocess.run([*launcher, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this user cannot make namespaces")
-    return launcher
+    return unshare("--pid", "--mount-proc")
 
 
 def on_a_disk_of(size, contained, script):
